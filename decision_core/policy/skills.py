@@ -1,0 +1,164 @@
+"""Policy for skills: what may be proposed, by whom, and where it is sent."""
+
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from decision_core import limits
+from decision_core.policy.choice import Priority, Risk
+from decision_core.policy.expressions import Condition, Expression
+from decision_core.policy.model import (
+    DottedName,
+    Name,
+    NonNegative,
+    Number,
+    Positive,
+    RosType,
+    Section,
+    Token,
+    Topic,
+)
+from decision_core.policy.templates import BUILT_IN, placeholders
+
+_TYPES: dict[str, tuple[type, ...]] = {
+    "number": (int, float),
+    "integer": (int,),
+    "boolean": (bool,),
+    "text": (str,),
+    "message": (dict,),
+}
+
+
+class Parameter(Section):
+    """A typed and bounded parameter."""
+
+    type: Literal["number", "integer", "boolean", "text", "message"] = Field(
+        "number", description="`message` is a whole ROS message, as nested fields."
+    )
+    min: Number | None = Field(None, description="Lowest value; required for numbers.")
+    max: Number | None = Field(None, description="Highest value; required for numbers.")
+    choices: tuple[str, ...] | None = Field(None, description="The only texts allowed.")
+    default: JsonValue = Field(None, description="Used when the proposer gives none.")
+    optional: bool = Field(False, description="May be left out although it has no default.")
+    description: str = Field("", description="Shown to agents.")
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if self.type not in ("number", "integer"):
+            if self.min is not None or self.max is not None:
+                raise ValueError(f"min and max are for numbers, not for {self.type}")
+        elif self.min is None or self.max is None or self.min > self.max:
+            raise ValueError("a number needs min and max, with min at most max")
+        if self.choices is not None and self.type != "text":
+            raise ValueError("choices are for `type: text`")
+        if self.default is not None and (fault := self.fault(self.default)):
+            raise ValueError(f"the default {fault}")
+        return self
+
+    def fault(self, value: Any) -> str | None:
+        """What is wrong with a value, if anything. Nothing is coerced."""
+        if type(value) not in _TYPES[self.type]:
+            return f"should be of type {self.type}, not {value!r:.60}"
+        if self.min is not None and self.max is not None and not self.min <= value <= self.max:
+            return f"is {value}, outside {self.min:g} to {self.max:g}"
+        if self.choices is not None and value not in self.choices:
+            return f"is {value!r:.60}, not one of {', '.join(self.choices)}"
+        if self.type == "text" and len(value) > limits.TEXT_CHARS:
+            return f"is longer than {limits.TEXT_CHARS} characters"
+        return None
+
+
+class TimedVelocity(Section):
+    """A velocity that the gate itself drives on the skill's layer. Each value may read `params`."""
+
+    forward_mps: Expression = Field(Expression("0"), description="Forward speed.")
+    sideways_mps: Expression = Field(Expression("0"), description="Leftward speed.")
+    turn_radps: Expression = Field(Expression("0"), description="Anticlockwise turn rate.")
+    duration_s: Expression = Field(description="For how long.")
+
+
+class Target(Section):
+    """Where a skill is sent: exactly one of `topic`, `service`, `action` and `velocity`."""
+
+    topic: Topic | None = Field(None, description="Publish one message here.")
+    service: Topic | None = Field(None, description="Call this service.")
+    action: Topic | None = Field(None, description="Send a goal to this ROS action.")
+    velocity: TimedVelocity | None = Field(None, description="Drive for a time.")
+    type: RosType | None = Field(None, description="The type of the topic, service or action.")
+    message: dict[str, JsonValue] | str = Field({}, description='Its fields; "{name}" is a parameter.')
+    cancel: dict[str, JsonValue] | None = Field(None, description="For a topic: the message that stops it.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        kinds = {"msg": self.topic, "srv": self.service, "action": self.action, "": self.velocity}
+        given = [kind for kind, value in kinds.items() if value is not None]
+        if len(given) != 1:
+            raise ValueError("needs exactly one of topic, service, action and velocity")
+        if given[0] != (self.type.split("/")[1] if self.type else ""):
+            raise ValueError(f"needs a `type` like pkg/{given[0]}/Name" if given[0] else "a velocity has no type")
+        if self.cancel is not None and self.topic is None:
+            raise ValueError("`cancel` is for a topic")
+        return self
+
+
+class Position(Section):
+    """Where a skill's goal lies, so that zones can name it."""
+
+    x_m: Expression = Field(description="Usually a parameter.")
+    y_m: Expression = Field(description="Usually a parameter.")
+    in_frame: Condition | None = Field(None, description="True if the goal is in the frame of `location`.")
+
+
+class Skill(Section):
+    """Something that the robot can be asked to do."""
+
+    description: str = Field(min_length=1, description='What reviewers judge, such as "Drive to {room}".')
+    target: Target = Field(description="Where it is sent.")
+    params: dict[Name, Parameter] = Field({}, description="Its parameters. No others are accepted.")
+    proposers: tuple[Token, ...] | None = Field(None, description="Who may ask for it; default: all.")
+    requires: tuple[Condition, ...] = Field((), description="Must hold at the start.")
+    maintains: tuple[Condition, ...] = Field((), description="Must hold at the start and while it runs.")
+    observations: tuple[str, ...] | None = Field(
+        None, description="Subjects that must be fresh. Default: any one; `[]`: none needed."
+    )
+    facts: tuple[DottedName, ...] = Field((), description="Facts that reviewers see, and the hash covers.")
+    always_s2: bool = Field(False, description="S1 may refuse it, but only S2 may allow it.")
+    resources: tuple[Name, ...] = Field((), description="What it holds while it runs.")
+    layer: Name | None = Field(None, description="The velocity layer that it drives through.")
+    position: Position | None = Field(None, description="Its goal, for `target.ZONE` and `{target_zone}`.")
+    cancellable: bool = Field(True, description="Whether a withdrawal may interrupt it.")
+    done_when: Condition | None = Field(None, description="For a topic: it runs until this holds.")
+    stopped_when: Condition | None = Field(None, description="Telemetry that must confirm a stop.")
+    timeout_s: Positive = Field(600.0, description="It is withdrawn after running for this long.")
+    stop_timeout_s: Positive = Field(5.0, description="An unconfirmed stop is unknown after this long.")
+    risk: Risk | None = Field(None, description="Without it, the risk is reported as UNKNOWN.")
+    priority: Priority = Field(Priority(), description="How much it is wanted.")
+    failure_cost: NonNegative | None = Field(None, description="What a failure costs; recorded.")
+    rollback: dict[str, JsonValue] = Field(
+        {}, description="How far it can be undone; recorded with parameters filled in. `skill` is the undo."
+    )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        target = self.target
+        for name in placeholders([self.description, target.message, target.cancel, self.rollback]):
+            if name not in self.params and name not in BUILT_IN:
+                raise ValueError(f"{{{name}}} is not one of: {', '.join([*self.params, *BUILT_IN])}")
+        if reserved := set(self.params) & set(BUILT_IN):
+            raise ValueError(f"`{min(reserved)}` cannot be a parameter's name")
+        if target.velocity and self.layer is None:
+            raise ValueError("a timed velocity needs a `layer`")
+        if self.done_when and target.topic is None:
+            raise ValueError("`done_when` is for a topic; other targets report their own end")
+        return self
+
+    @cached_property
+    def described(self) -> frozenset[str]:
+        """The names that the description shows."""
+        return frozenset(placeholders(self.description))
+
+    @cached_property
+    def holds(self) -> frozenset[str]:
+        """Its resources. Whatever drives holds the base."""
+        return frozenset((*self.resources, "base") if self.layer else self.resources)

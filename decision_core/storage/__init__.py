@@ -1,0 +1,1 @@
+"""The policy file, the journal and the ledger."""

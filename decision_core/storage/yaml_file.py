@@ -1,0 +1,87 @@
+"""YAML files as people save them, with the line of every value."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from decision_core import limits
+from decision_core.policy.model import Path as KeyPath
+from decision_core.reasons import BadInput
+from decision_core.storage.text import read_text
+
+_TAGS = "tag:yaml.org,2002:"
+
+
+@dataclass
+class Document:
+    """Keys are always text, and so are dates, `on` and `no`."""
+
+    file: Path
+    data: Any = None
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+
+    def fault(self, path: KeyPath, cause: str) -> BadInput:
+        """An error at the deepest part of `path` that the file has."""
+        line = next((self.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.lines), 1)
+        where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
+        return BadInput(f"{self.file}:{line}: {where}{': ' if where else ''}{cause}")
+
+
+def read_yaml(file: Path) -> Document:
+    document, yaml = Document(file), YAML(typ="safe", pure=True)
+    try:
+        if (root := yaml.compose(read_text(file, limits.POLICY_BYTES))) is not None:
+            document.data = _value(root, (), document, yaml)
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        cause = " ".join(filter(None, [error.context, error.problem]))
+        raise BadInput(f"{file}:{mark.line + 1 if mark else 1}: not valid YAML: {cause}") from None
+    except YAMLError as error:
+        raise BadInput(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
+    except RecursionError:
+        raise BadInput(f"{file}: nested more than {limits.NESTING} deep") from None
+    return document
+
+
+def _value(node: Node, path: KeyPath, document: Document, yaml: YAML) -> Any:
+    document.lines.setdefault(path, node.start_mark.line + 1)
+    if len(path) > limits.NESTING:
+        raise document.fault(path[:3], f"nested more than {limits.NESTING} deep")
+    if len(document.lines) > limits.POLICY_VALUES:
+        raise document.fault(path[:1], f"the file has more than {limits.POLICY_VALUES} values")
+    if isinstance(node, SequenceNode):
+        return [_value(item, (*path, index), document, yaml) for index, item in enumerate(node.value)]
+    if isinstance(node, MappingNode):
+        return _mapping(node, path, document, yaml)
+    tag = str(node.tag)
+    if tag in (f"{_TAGS}str", f"{_TAGS}timestamp", f"{_TAGS}value"):
+        return node.value
+    try:
+        return yaml.constructor.construct_object(node)
+    except (ValueError, KeyError):
+        raise document.fault(path, f"{node.value!r:.60} is not a valid {tag.removeprefix(_TAGS)}") from None
+
+
+def _mapping(node: MappingNode, path: KeyPath, document: Document, yaml: YAML) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for key, value in node.value:
+        if not isinstance(key.value, str):
+            raise document.fault(path, "a key must be plain text; quote it if it begins with { or [")
+        at = (*path, key.value)
+        first_line, document.lines[at] = document.lines.get(at), key.start_mark.line + 1
+        if key.value in own:
+            raise document.fault(at, f"repeated key (first on line {first_line})")
+        item = _value(value, at, document, yaml)
+        if str(key.tag) != f"{_TAGS}merge":
+            own[key.value] = item
+            continue
+        for other in item if isinstance(item, list) else [item]:
+            if not isinstance(other, dict):
+                raise document.fault(at, "only mappings can be merged")
+            merged = {**other, **merged}
+    return {**merged, **own}

@@ -1,0 +1,1 @@
+"""What the gate knows, and how old that knowledge is."""
