@@ -1,11 +1,11 @@
 cmake_minimum_required(VERSION 3.21)
 project(decision_gate)
 
-option(INTERFACES_ONLY "Leave the Python package to pip" OFF)
+option(PYTHON_INTERFACES_ONLY "Build only the interfaces, for Python alone: pip installs the rest" OFF)
 
 include(cmake/interfaces.cmake)
 
-if(NOT INTERFACES_ONLY)
+if(NOT PYTHON_INTERFACES_ONLY)
   include(cmake/node.cmake)
 endif()
 

@@ -1,21 +1,44 @@
 PYTHON ?= python3
-VENV := .venv
-BIN := $(VENV)/bin
-PREPARE := $(BIN)/python tools/prepare.py build kilted kilted-build runtime demo
+BIN := .venv/bin
+JAZZY_BIN := .venv-jazzy/bin
+GROUPS := build kilted kilted-build runtime demo
+# A simulated robot's commands must never reach a real one on the same network.
+ISOLATED := env -u ROS_STATIC_PEERS -u ROS_DISCOVERY_SERVER ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=37
 
-.PHONY: setup setup-test test demo lint
+# These targets run on the ROS wheels, which cannot share a process with a sourced ROS.
+ifdef ROS_DISTRO
+unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH
+unexport RMW_IMPLEMENTATION ROS_DISTRO
+endif
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+.PHONY: setup setup-test setup-jazzy test test-jazzy demo lint check-install
+
+$(BIN)/python $(JAZZY_BIN)/python:
+	$(PYTHON) -m venv $(@:/bin/python=)
 
 setup: $(BIN)/python
-	@$(PREPARE)
+	@$< tools/prepare.py $(GROUPS)
 
 setup-test: $(BIN)/python
-	@$(PREPARE) dask dev --test-interfaces
+	@$< tools/prepare.py $(GROUPS) dask dev --test-interfaces
+
+setup-jazzy: $(JAZZY_BIN)/python
+	@$< tools/prepare.py build jazzy runtime dev
 
 test: setup-test
 	$(BIN)/python -m pytest -n 2 $(ARGS)
 
+test-jazzy: setup-jazzy
+	$(JAZZY_BIN)/python -m pytest -m jazzy -p no:cacheprovider $(ARGS)
+
 demo: setup
-	$(BIN)/python -m decision_core.sim.demo $(ARGS)
+	$(ISOLATED) $(BIN)/python -m decision_core.sim.demo $(ARGS)
+
+lint: setup-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+check-install: setup-test
+	test/packaging/check_install.sh $(ARGS)

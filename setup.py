@@ -62,7 +62,7 @@ setup(
     package_data={"decision_core": ["**/*"]},
     exclude_package_data={"": ["*.pyc"]},
     install_requires=requirements("runtime") + ([] if HAS_OWN_ROS else requirements("kilted")),
-    setup_requires=requirements("build") + ([] if HAS_OWN_ROS else requirements("kilted", "kilted-build")),
+    setup_requires=requirements("build", *(["own-ros-build"] if HAS_OWN_ROS else ["kilted", "kilted-build"])),
     extras_require={name: requirements(name) for name in ("dask", "demo", "dev")},
     distclass=BinaryDistribution,
     cmdclass={"install": InstallWithInterfaces},

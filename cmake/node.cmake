@@ -11,8 +11,19 @@ install(PROGRAMS "${PROJECT_BINARY_DIR}/decision-gate" DESTINATION bin)
 install(PROGRAMS "${PROJECT_BINARY_DIR}/decision-gate" DESTINATION lib/${PROJECT_NAME})
 
 if(BUILD_TESTING)
-  file(GLOB launch_tests CONFIGURE_DEPENDS test/launch/*_launch_test.py)
-  foreach(path IN LISTS launch_tests)
-    get_filename_component(name "${path}" NAME_WE)
-  endforeach()
+  find_package(launch_testing_ament_cmake QUIET)
+  if(launch_testing_ament_cmake_FOUND)
+    file(GLOB launch_tests CONFIGURE_DEPENDS test/launch/*_launch_test.py)
+    foreach(path IN LISTS launch_tests)
+      get_filename_component(name "${path}" NAME_WE)
+      # Loopback and a domain apart from the robot's: these tests publish velocities.
+      add_launch_test("${path}" TARGET ${name} TIMEOUT 300 PYTHON_EXECUTABLE "${Python3_EXECUTABLE}"
+        ENV ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=39 ROS_STATIC_PEERS= ROS_DISCOVERY_SERVER=
+          "ROS_HOME=${PROJECT_BINARY_DIR}/ros_home"
+        APPEND_ENV "PYTHONPATH=${PROJECT_SOURCE_DIR}/test")
+      set_tests_properties(${name} PROPERTIES RESOURCE_LOCK ros_domain)
+    endforeach()
+  else()
+    message(STATUS "launch_testing_ament_cmake is not installed: colcon test will run no launch tests")
+  endif()
 endif()

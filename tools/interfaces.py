@@ -29,15 +29,18 @@ def build(package: Path, destination: Path, ros_prefix: Path | None) -> None:
     environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     if ros_prefix:
         environment |= {"AMENT_PREFIX_PATH": str(ros_prefix), "CMAKE_PREFIX_PATH": str(ros_prefix)}
+    else:
+        # Build isolation replaces PYTHONPATH, which is how the sourced ROS offers its generators.
+        prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+        folders = [os.environ.get("PYTHONPATH"), *(str(site_packages_under(Path(p))) for p in prefixes if p)]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     settings = {
         "BUILD_TESTING": "OFF",
         "CMAKE_C_FLAGS": "-O1",
         "CMAKE_INSTALL_LIBDIR": "lib",
         "CMAKE_INSTALL_PREFIX": destination,
-        # Nearly all the compiler's time goes into headers that every generated file shares.
-        "CMAKE_UNITY_BUILD": "ON",
-        "CMAKE_UNITY_BUILD_BATCH_SIZE": 0,
-        "INTERFACES_ONLY": "ON",
+        "CMAKE_INSTALL_RPATH": "$ORIGIN;$ORIGIN/../../..",
+        "PYTHON_INTERFACES_ONLY": "ON",
         "PYTHON_INSTALL_DIR": site_packages_under(Path()),
         "Python3_EXECUTABLE": sys.executable,
     }

@@ -26,7 +26,7 @@ def when_changed(name: str, inputs: Iterable[Path], step: Callable[[], None]) ->
         for path in sorted(inputs):
             digest.update(bytes(path) + path.read_bytes())
         if not stamp.exists() or stamp.read_text() != digest.hexdigest():
-            print(f"Setting up {name}", flush=True)
+            print(f"Setting up {name}\n", end="", flush=True)  # One write, as threads share the line.
             step()
             stamp.write_text(digest.hexdigest())
 

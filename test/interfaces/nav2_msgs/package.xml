@@ -1,0 +1,13 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>nav2_msgs</name>
+  <version>0.0.0</version>
+  <description>The part of nav2_msgs that the tests need, wire-compatible with Jazzy's</description>
+  <maintainer email="maintainers@example.invalid">The decision_gate maintainers</maintainer>
+  <license>Apache-2.0</license>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <depend>action_msgs</depend>
+  <depend>builtin_interfaces</depend>
+  <depend>geometry_msgs</depend>
+  <member_of_group>rosidl_interface_packages</member_of_group>
+</package>
