@@ -40,11 +40,13 @@ skills:
       message: {data: "{json}"}
       cancel: {data: '{{"skill": "stop"}}'}
     done_when: executor.state == "idle"
+    stopped_when: executor.state == "idle"
   observe: &skill
     description: "{action}"
     resources: [head]
     target: *executor
     done_when: executor.state == "idle"
+    stopped_when: executor.state == "idle"
   grasp: &arm_skill
     <<: *skill
     resources: [arm]

@@ -110,12 +110,19 @@ Effect: TypeAlias = (
 class Outbox:
     """What one step has produced so far. All its rows go into one commit, whose ticket is `seq`."""
 
-    __slots__ = ("effects", "rows", "seq")
+    __slots__ = ("_ids", "effects", "rows", "seq")
 
     def __init__(self) -> None:
         self.seq = 0
+        self._ids = (-1, 0)
         self.effects: list[Effect] = []
         self.rows: list[Row] = []
+
+    def new_id(self) -> str:
+        """The event's number, with a suffix if the step has already used that."""
+        used = self._ids[1] if self._ids[0] == self.seq else 0
+        self._ids = (self.seq, used + 1)
+        return f"{self.seq}-{used}" if used else str(self.seq)
 
     def flush(self) -> list[Effect]:
         effects, self.effects = self.effects, []

@@ -6,6 +6,10 @@ NAME_CHARS = 200
 """A subject, a skill's name or a candidate's id."""
 PROPOSAL_BYTES = 1_000_000
 CANDIDATES = 1_000
+REVIEWS = 16
+"""Of one proposal, over all its candidates."""
+REASONS = 32
+"""In the summary of a decision. Each option keeps all its own."""
 PENDING_PROPOSALS = 32
 """For each proposer, so that one cannot crowd out another."""
 SUBJECTS = 64

@@ -60,6 +60,8 @@ def check_references(policy: "Policy") -> None:
     for path, expression in expressions(policy):
         require(path, "fact", expression.facts, facts)
         for name in expression.names:
+            if path[0] == "skills" and path[2] in ("target", "position") and not name.startswith("params."):
+                raise Misfit(path, f"`{name}` is not reviewed, so it cannot decide what is sent; use a parameter")
             if name not in expression.facts:
                 _check_local(policy, path, name)
     for name, rule in policy.rules.items():
@@ -111,5 +113,5 @@ def _check_local(policy: "Policy", path: Path, name: str) -> None:
         require(path, "answer of S1", [name], _S1_NAMES)
         if path[2] not in ("risk", "priority") or policy.review.s1 is None:
             raise Misfit(path, f"`{name}` needs an S1, and can be read only by a risk or a priority")
-    if path[2:4] in (("target", "velocity"), ("position", "x_m"), ("position", "y_m")) and root != "params":
-        raise Misfit(path, f"`{name}` is not reviewed, so it cannot decide what is sent; use a parameter")
+    if path[2] in ("done_when", "stopped_when") and root != "params":
+        raise Misfit(path, f"`{name}` says nothing of how an action ended")

@@ -43,3 +43,9 @@ class Rule(Section):
         if self.then == "limit" and self.skills:
             raise ValueError("`then: limit` is for driving, so it takes `layers`, not `skills`")
         return self
+
+    def binds(self, skill: str, layer: str | None) -> bool:
+        """Whether it is a rule for this skill. One that names only layers binds the skills that use them."""
+        if self.skills is not None:
+            return skill in self.skills
+        return self.layers is None or layer in self.layers

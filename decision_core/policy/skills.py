@@ -101,6 +101,10 @@ class Target(Section):
             raise ValueError("`cancel` is for a topic")
         return self
 
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in ("topic", "service", "action", "velocity") if getattr(self, kind))
+
 
 class Position(Section):
     """Where a skill's goal lies, so that zones can name it."""
@@ -149,6 +153,8 @@ class Skill(Section):
             raise ValueError(f"`{min(reserved)}` cannot be a parameter's name")
         if target.velocity and self.layer is None:
             raise ValueError("a timed velocity needs a `layer`")
+        if target.topic and self.layer and not self.done_when:
+            raise ValueError("a topic that drives a `layer` needs `done_when`, to say for how long")
         if self.done_when and target.topic is None:
             raise ValueError("`done_when` is for a topic; other targets report their own end")
         return self
@@ -157,6 +163,11 @@ class Skill(Section):
     def described(self) -> frozenset[str]:
         """The names that the description shows."""
         return frozenset(placeholders(self.description))
+
+    @cached_property
+    def scored_by_s1(self) -> bool:
+        terms = [term for section in (self.risk, self.priority) if section for _, term in section]
+        return any(name.startswith("s1.") for term in terms for name in term.names)
 
     @cached_property
     def holds(self) -> frozenset[str]:

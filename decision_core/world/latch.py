@@ -14,12 +14,12 @@ class Latch(Struct):
     cause: Reason | None = None
     signals: dict[str, tuple[bool, float]] = {}
 
-    def engage(self, source: str, detail: str) -> bool:
-        """Says whether this is what latched it. The first cause is the one that is kept."""
+    def engage(self, source: str, detail: str) -> Reason | None:
+        """The cause, if this is what latched it. The first cause is the one that is kept."""
         if self.cause:
-            return False
+            return None
         self.cause = Reason(Code.STOP_LATCHED, source, detail)
-        return True
+        return self.cause
 
     def unheard(self, stops: Mapping[str, Stop]) -> Reason | None:
         """A heartbeat that has not begun holds the robot, but needs no reset."""

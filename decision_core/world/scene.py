@@ -99,6 +99,10 @@ class Scene(Struct):
         """In a fixed order, so that the order of arrival changes no hash."""
         return tuple(sorted((entry.seen for entry in self._entries()), key=lambda s: (s.subject, s.source)))
 
+    def fresh(self, subject: str | None = None) -> bool:
+        """Whether there is an unexpired observation of the subject, or of anything."""
+        return any(not e.seen.expired and subject in (None, e.seen.subject) for e in self._entries())
+
     def problems(self) -> list[Reason]:
         return [reason for gaps in self.gaps.values() for reason in gaps.values()]
 

@@ -1,0 +1,1 @@
+"""The action lane: S0, ranking, review, permit, commit, recheck, dispatch and supervision."""
