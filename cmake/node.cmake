@@ -1,7 +1,7 @@
 # What colcon installs beside the interfaces: the Python package, its command, policies and launch files.
 find_package(ament_cmake_python REQUIRED)
 
-ament_python_install_package(decision_core)
+ament_python_install_package(decision_core PACKAGE_DIR "${PROJECT_SOURCE_DIR}/decision_core")
 install(DIRECTORY config DESTINATION "${PYTHON_INSTALL_DIR}/decision_core")
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
