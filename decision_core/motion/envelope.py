@@ -63,7 +63,7 @@ class Envelope:
         """The common case, in plain arithmetic: nothing is within reach of a stop, whichever way."""
         speed_mps, turn_radps = hypot(velocity[0], velocity[1]), abs(velocity[2])
         linear_s, turn_s = speed_mps / self._brake_mps2, turn_radps / self._turn_brake_radps2
-        stopping_s = self._reaction_s + age_s + (linear_s if linear_s > turn_s else turn_s) / 2
+        stopping_s = self._reaction_s + age_s + max(linear_s, turn_s) / 2
         return (speed_mps + turn_radps * self._swing_m) * stopping_s < sight.open_m
 
     def _share(self, velocity: Velocity, age_s: float, room_s: float) -> float:

@@ -66,11 +66,9 @@ class Governor:
         shares: list[tuple[float, tuple[Reason, ...]]] = []
         if unknown:
             shares.append((self._creep_share(velocity), tuple(unknown)))
-        for ruling in self.rules.rulings():
-            if ruling.layers is None or name in ruling.layers:
-                shares.append(
-                    (caps.limit_share(ruling.limit, velocity) if ruling.limit else 0.0, ruling.reasons)
-                )
+        for causes, limit, layers in self.rules.rulings():
+            if layers is None or name in layers:
+                shares.append((caps.limit_share(limit, velocity) if limit else 0.0, causes))
         for zone in self._guards:
             if zone.guard.layers is None or name in zone.guard.layers:
                 share, reason = zone.share(self.senses.sight(), velocity)

@@ -39,7 +39,6 @@ class GuardZone:
         self._otherwise = shapes or [self._footprint]
         if guard.has_shape:
             self._otherwise = [Shape(guard.radius_m, guard.polygon_m)]
-        self.reach_m = max(shape.reach_m for shape in shapes + self._otherwise)
         self._sight: Sight | None = None
         self._splits: dict[Shape, tuple[Points, Points]] = {}
 

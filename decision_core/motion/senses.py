@@ -106,10 +106,8 @@ class Senses:
         self._sight = None
 
     def unknown(self) -> list[Reason]:
-        now_s, found = self._world.clock.ros_s, []
-        for feed in self._feeds:
-            if now_s > feed.until_s and (problem := feed.problem(now_s)):
-                found.append(problem)
+        now_s = self._world.clock.ros_s
+        found = [problem for feed in self._feeds if now_s > feed.until_s and (problem := feed.problem(now_s))]
         if self._untimed:
             found += [feed.fault for feed in self._untimed if feed.fault]
         return found

@@ -88,7 +88,7 @@ class Sight:
         return view_m
 
     def sides_m(self) -> list[float | None]:
-        """The clearance ahead, left, behind and right (a quarter each), and the least of those that are seen."""
+        """The clearance in the quarters ahead, left, behind and right, and the least that is seen."""
         quarters = np.rint(np.angle(self.points) / (np.pi / 2)).astype(int) % 4
         sides_m: list[float | None] = []
         for quarter in range(4):
