@@ -1,8 +1,9 @@
 """Policy for S1, S2 and permits."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from decision_core.policy.model import Count, Fraction, Integer, NonNegative, Positive, Section
 
@@ -20,21 +21,43 @@ class EmbeddedS1(Section):
 class Server(Section):
     """A reviewer behind HTTP."""
 
-    base_url: str = Field(pattern=r"^https?://", description="Where the server is. There is no default.")
-    model: str = Field(description="The model to ask for.")
+    base_url: str = Field(description="Where the server is. There is no default.")
+    model: str = Field(min_length=1, description="The model to ask for.")
     api_key_env: str | None = Field(None, description="Environment variable that holds the key, if any.")
     timeout_s: Positive = Field(30.0, description="Hard deadline for an answer, queueing included.")
+    parallel: Count = Field(2, description="Questions that the server is asked at a time.")
     queue: Count = Field(8, description="Questions that may wait; more are refused.")
     breaker_failures: Count = Field(3, description="Failures in a row that open the circuit breaker.")
     breaker_pause_s: Positive = Field(10.0, description="How long an open breaker refuses questions.")
+
+    # The policy is journalled, so a key must not get into it. Neither message repeats the value.
+    @field_validator("base_url")
+    @classmethod
+    def _plain_url(cls, url: str) -> str:
+        if not re.fullmatch(r"https?://[^\s@?#/]+(/[^\s?#]*)?", url):
+            raise ValueError("should be like http://127.0.0.1:8080/v1, with no password and no query")
+        return url
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        if name is not None and not name.isidentifier():
+            raise ValueError("should be the name of an environment variable, not the key itself")
+        return name
 
 
 class SystemOneS1(Server):
     """A server that speaks the System One API. It judges each candidate against the whole scene."""
 
     kind: Literal["system_one"]
-    allow_below: Fraction = Field(0.05, description="Allow under this chance of a hazard or missing evidence.")
+    allow_below: Fraction = Field(0.05, description="Allow under this chance of hazard or lacking evidence.")
     refuse_above: Fraction = Field(0.9, description="Deny, or hold, above this chance.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.allow_below > self.refuse_above:
+            raise ValueError("allow_below must not exceed refuse_above")
+        return self
 
 
 class OpenAIS2(Server):
@@ -44,7 +67,17 @@ class OpenAIS2(Server):
     may: Literal["approve", "veto"] = Field(
         description="With `veto`, what the model would allow still goes to the operator."
     )
-    max_tokens: Count = Field(1024, description="The longest answer.")
+    max_tokens: Count = Field(1024, description="The longest answer, hidden reasoning included.")
+    options: dict[str, JsonValue] = Field(
+        {}, description="Further fields of the request, such as `temperature` or `reasoning_effort`."
+    )
+
+    @field_validator("options")
+    @classmethod
+    def _not_the_gates_own(cls, options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := options.keys() & {"model", "messages", "response_format", "stream", "n", "tools"}:
+            raise ValueError(f"`{min(taken)}` is the gate's to set")
+        return options
 
 
 class OperatorS2(Section):

@@ -1,0 +1,1 @@
+"""Case files, decided through the engine, and the comparison of the four arms."""
