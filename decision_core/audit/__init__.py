@@ -1,0 +1,1 @@
+"""Looking back: audits of ordinary bags, and the replay and explanation of journals."""
