@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from decision_core.events import Sensed
 from decision_core.messages.records import Cloud
-from decision_core.messages.reduction import Reducer, Unusable, nearest_by_bearing
+from decision_core.messages.reduction import Reducer, UnusableError, nearest_by_bearing
 from decision_core.motion import coverage as sectors
 from decision_core.world.frames import Transform
 
@@ -24,14 +24,16 @@ def _coordinates(cloud: Cloud) -> NDArray[np.float32]:
     count, row_bytes = cloud.height * cloud.width, cloud.width * cloud.point_step
     row_step = cloud.row_step if cloud.height > 1 else row_bytes
     if count > MOST_CLOUD_POINTS:
-        raise Unusable(f"it has {count} points; the limit is {MOST_CLOUD_POINTS}")
+        raise UnusableError(f"it has {count} points; the limit is {MOST_CLOUD_POINTS}")
     if count and (row_step < row_bytes or (cloud.height - 1) * row_step + row_bytes > cloud.data.nbytes):
-        raise Unusable(f"its {cloud.data.nbytes} bytes do not hold {cloud.height} x {cloud.width} points")
+        raise UnusableError(
+            f"its {cloud.data.nbytes} bytes do not hold {cloud.height} x {cloud.width} points"
+        )
     xyz = np.empty((3, count), np.float32)
     for row, axis in zip(xyz, "xyz", strict=True) if count else ():
         offset, datatype = cloud.fields.get(axis, (0, 0))
         if datatype not in _FLOAT_BYTES or offset + _FLOAT_BYTES[datatype] > cloud.point_step:
-            raise Unusable(f"it has no floating-point field `{axis}`")
+            raise UnusableError(f"it has no floating-point field `{axis}`")
         dtype = f"{'>' if cloud.big_endian else '<'}f{_FLOAT_BYTES[datatype]}"
         shape = cloud.height, cloud.width
         row.reshape(shape)[:] = np.ndarray(shape, dtype, cloud.data, offset, (row_step, cloud.point_step))
@@ -72,11 +74,11 @@ class CloudReducer(Reducer):
     ) -> tuple[float, int]:
         """A cloud does not say where it looked. Unless the policy does, that is where it has points."""
         if len(valid) and not valid.any():
-            raise Unusable("it has no valid point")
+            raise UnusableError("it has no valid point")
         if self.source.view_rad:
             return self.horizon_m, sectors.ALL
         if not len(valid):
-            raise Unusable("it is empty; give `view_rad` if that means clear")
+            raise UnusableError("it is empty; give `view_rad` if that means clear")
         sample = valid.nonzero()[0]
         if len(sample) > _VIEW_SAMPLES:
             sample = sample[(_SPREAD * len(sample)).astype(np.intp)]

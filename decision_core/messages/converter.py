@@ -10,7 +10,7 @@ from decision_core.events import Input
 from decision_core.messages import cdr, records
 from decision_core.messages.clouds import CloudReducer
 from decision_core.messages.fields import field_at, seconds, stamp_of
-from decision_core.messages.reduction import Unusable
+from decision_core.messages.reduction import UnusableError
 from decision_core.messages.scans import ScanReducer
 from decision_core.messages.subscriptions import TWIST, Role, Subscription
 from decision_core.policy.root import Policy
@@ -125,7 +125,7 @@ class Converter:
             if subscription.role is Role.RANGE:
                 return [self._scans[name].range(message, now_s)]
             sensed = self._scans[name].scan(message, now_s)
-        except Unusable as error:
+        except UnusableError as error:
             sensed = events.Sensed(name, now_s, fault=Reason(error.code, name, str(error)))
         return [sensed] if sensed else []
 

@@ -22,7 +22,7 @@ _PATH_HORIZON_M = 8.0
 _SPARE_M = 0.5
 
 
-class Unusable(Exception):
+class UnusableError(Exception):
     """A reading that carries no information."""
 
     def __init__(self, detail: str, code: Code = Code.INVALID_DATA) -> None:
@@ -82,7 +82,9 @@ class Reducer:
     def mount(self, frame: str, now_s: float) -> Transform:
         mount = self._mount or self._frames.transform(self._frame, frame, now_s, self.source.timeout_s or 0.0)
         if mount is None:
-            raise Unusable(f"no fresh transform from `{frame[:100]}` to `{self._frame}`", Code.NO_TRANSFORM)
+            raise UnusableError(
+                f"no fresh transform from `{frame[:100]}` to `{self._frame}`", Code.NO_TRANSFORM
+            )
         return mount
 
     def on_body(self, x_m: NDArray[np.floating], y_m: NDArray[np.floating]) -> NDArray[np.bool_] | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from decision_core.events import Sensed
 from decision_core.messages.fields import seconds
 from decision_core.messages.records import Scan
-from decision_core.messages.reduction import Reducer, Unusable, nearest_by_bearing
+from decision_core.messages.reduction import Reducer, UnusableError, nearest_by_bearing
 from decision_core.motion import coverage as sectors
 from decision_core.motion.shapes import Floats, Points, Shape
 from decision_core.world.frames import Transform
@@ -87,16 +87,18 @@ class ScanReducer(Reducer):
         """None leaves the last reading standing until its timeout."""
         count, span_rad = len(scan.ranges_m), scan.step_rad * (len(scan.ranges_m) - 1)
         if not 0 < count <= MOST_BEAMS:
-            raise Unusable(f"it has {count} beams")
+            raise UnusableError(f"it has {count} beams")
         if not (
             abs(scan.first_rad) <= 2 * tau and 1e-6 < abs(scan.step_rad) <= pi and abs(span_rad) < 2 * tau
         ):
-            raise Unusable(f"{count} beams, {scan.step_rad:g} rad apart from {scan.first_rad:g}, are no scan")
+            raise UnusableError(
+                f"{count} beams, {scan.step_rad:g} rad apart from {scan.first_rad:g}, are no scan"
+            )
         mismatch_rad = abs(scan.first_rad + span_rad - scan.last_rad)
         if not mismatch_rad <= _ANGLE_SLACK_RAD + 2 * abs(scan.step_rad):
-            raise Unusable(f"its {count} beams do not end at its angle_max")
+            raise UnusableError(f"its {count} beams do not end at its angle_max")
         if not 0 <= scan.min_m < scan.max_m:
-            raise Unusable(f"range_min {scan.min_m:g} and range_max {scan.max_m:g} leave no range")
+            raise UnusableError(f"range_min {scan.min_m:g} and range_max {scan.max_m:g} leave no range")
         sensed, returns = self._reduce(scan, now_s)
         if returns.any():
             near = np.count_nonzero(returns & (scan.ranges_m < min(scan.max_m * _FAR_SHARE, 1e6)))
@@ -107,7 +109,7 @@ class ScanReducer(Reducer):
             if not many and lost_s <= (self.source.timeout_s or 0.0):
                 return None
             if many or lost_s <= _FEW_LOST_S:
-                raise Unusable("it lost every return at once")
+                raise UnusableError("it lost every return at once")
             self._near_share = 0.0
         return sensed
 
@@ -116,7 +118,7 @@ class ScanReducer(Reducer):
         field_rad, range_m = float(message.field_of_view), float(message.range)
         min_m, max_m = float(message.min_range), float(message.max_range)
         if not (0 <= field_rad <= tau and 0 <= min_m <= max_m and max_m > 0 and isfinite(min_m)):
-            raise Unusable(
+            raise UnusableError(
                 f"a field of view of {field_rad:g} and a range of {min_m:g} to {max_m:g} are unusable"
             )
         field_rad = max(field_rad, 1e-3)
@@ -135,7 +137,7 @@ class ScanReducer(Reducer):
             beams = self._beams = _Beams(*key, self.footprint)
         ranges_m, returns, invalid = self._classify(scan, beams)
         if invalid is not None and invalid.all():
-            raise Unusable("no beam has a valid range")
+            raise UnusableError("no beam has a valid range")
         kept = (returns & (ranges_m <= self.horizon_m + abs(beams.origin))).nonzero()[0]
         if beams.rises is not None:
             heights_m = mount.z_m + ranges_m[kept] * beams.rises[kept]

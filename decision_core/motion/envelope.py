@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from decision_core.events import Velocity
+from decision_core.motion.caps import scaled
 from decision_core.motion.coverage import sector_of
 from decision_core.motion.shapes import Floats, Points, Shape, pose_after, seen_after
 from decision_core.motion.sight import Sight
@@ -28,13 +29,13 @@ _PATH_SAMPLES = 16
 _FREE: tuple[float, Reason | None] = (1.0, None)
 
 
-def presses(shape: Shape, points: Points, velocity: Velocity) -> bool:
-    """Whether the start of a motion takes the shape closer to, or deeper over, any of the points."""
+def pressed(shape: Shape, points: Points, velocity: Velocity) -> NDArray[np.bool_]:
+    """The points that the start of a motion takes the shape closer to, or deeper over."""
     sweep_mps = hypot(velocity[0], velocity[1]) + abs(velocity[2]) * shape.swing_m
-    if not len(points) or not sweep_mps:
-        return False
+    if not sweep_mps:
+        return np.zeros(len(points), bool)
     later = seen_after(points, velocity, _ESCAPE_SLACK_M / sweep_mps)
-    return bool((shape.clearance_m(later) < shape.clearance_m(points) - _SAME_M).any())
+    return shape.clearance_m(later) < shape.clearance_m(points) - _SAME_M
 
 
 class Envelope:
@@ -110,7 +111,9 @@ class Envelope:
         nearest_m = float(sight.clearances_m[sight.clearances_m > _SAME_M].min(initial=inf))
         if nearest_m >= self._margin_m:
             return False
-        needed_s = max(creep * self.stopping_s(velocity, age_s), _ESCAPE_M / self.sweep_mps(velocity))
+        needed_s = max(
+            creep * self.stopping_s(scaled(velocity, creep), age_s), _ESCAPE_M / self.sweep_mps(velocity)
+        )
         return self._first(sight, velocity, needed_s, self._kept_m(nearest_m))[0] >= needed_s
 
     def _obstacle(self, sight: Sight, index: int, what: str = "") -> Reason:
@@ -134,10 +137,10 @@ class Envelope:
         ):
             share = creep
         if sight.nearest_m <= _SAME_M:
-            inside = sight.points[sight.clearances_m <= _SAME_M]
-            allowed = 0.0 if presses(self.footprint, inside, velocity) else creep
-            if allowed < share:
-                share, index = allowed, int(sight.clearances_m.argmin())
+            inside = (sight.clearances_m <= _SAME_M).nonzero()[0]
+            deeper = pressed(self.footprint, sight.points[inside], velocity)
+            if (allowed := 0.0 if deeper.any() else creep) < share:
+                share, index = allowed, int(inside[deeper.argmax()])
         return _FREE if share == 1.0 else (share, self._obstacle(sight, index))
 
     def momentum_share(

@@ -6,7 +6,7 @@ import numpy as np
 
 from decision_core.events import Velocity
 from decision_core.motion.caps import limit_share
-from decision_core.motion.envelope import presses
+from decision_core.motion.envelope import pressed
 from decision_core.motion.shapes import Points, Shape
 from decision_core.motion.sight import Sight
 from decision_core.policy.motion import Base
@@ -71,7 +71,7 @@ class GuardZone:
             return min(1.0, float(times_s[missing - 1]) / guard.ahead_s)
         if guard.limit:
             return limit_share(guard.limit, velocity)
-        if not guard.escape or presses(self._footprint, inside, velocity):
+        if not guard.escape or pressed(self._footprint, inside, velocity).any():
             return 0.0
         sweep_mps = hypot(velocity[0], velocity[1]) + abs(velocity[2]) * shape.reach_m
         return self._creep_mps / max(sweep_mps, self._creep_mps)

@@ -32,30 +32,28 @@ class VelocityLane:
         self._progress = ProgressWatch(world, base.reflex_watch, state, out) if watched else None
         self._lowest_priority = min(layer.priority for layer in base.layers.values())
         self._has_rules = any(rule.then != "deny" for rule in world.policy.rules.values())
-        # These two last for one step only, so they are no part of the saved state.
-        self._changed = False
-        self._commanded = ""
+        self._commanded = ""  # lasts for one step only, so it is no part of the saved state
 
     def command(self, event: Command) -> None:
         self._layers.command(event)
-        self._changed, self._commanded = True, event.layer
+        self._state.changed, self._commanded = True, event.layer
 
     def odometry(self, event: Odometry) -> None:
         self._senses.odometry(event)
-        self._changed = True
+        self._state.changed = True
 
     def sensed(self, event: Sensed) -> None:
         self._senses.sensed(event)
-        self._changed = True
+        self._state.changed = True
 
     def touched(self, event: Touched) -> None:
         self._senses.touched(event)
-        self._changed = True
+        self._state.changed = True
 
     def signal(self, event: Signal) -> None:
         if event.name in self._base.locks:
             self._state.locks[event.name] = event.engaged, self._clock.steady_s
-            self._changed = True
+            self._state.changed = True
 
     def discard(self, cause: Reason) -> None:
         """Drops every earlier command, those still on their way included."""
@@ -64,20 +62,23 @@ class VelocityLane:
         state.owned = dict.fromkeys(state.owned)
         state.discarded, state.discarded_s = cause, self._clock.ros_s
         state.reflexes.restart()
-        self._changed = True
+        self._state.changed = True
 
     def spoil(self, cause: Reason) -> None:
         self._senses.spoil(cause)
-        self._changed = True
+        self._state.changed = True
 
     def drive(self, tick: bool) -> None:
         """Ends a step. This is the only place where a velocity leaves the engine."""
         world, state = self._world, self._state
         halted, commanded = world.halted(), self._commanded
         ruled_anew = self._has_rules and world.facts.version != state.facts_version
-        if not (tick or self._changed or ruled_anew or halted != state.halted):
+        if not (tick or state.changed or ruled_anew or halted != state.halted):
             return
-        self._changed, self._commanded, was_halted, state.halted = False, "", state.halted, halted
+        state.changed, self._commanded, was_halted, state.halted = False, "", state.halted, halted
+        if was_halted and not halted:
+            # ROS time may have stood still, so commands from before now can be of any real age.
+            state.requests = {name: each for name, each in state.requests.items() if name == commanded}
         if tick and self._reflexes and not halted:
             self._run_reflexes(self._reflexes)
         state.facts_version = world.facts.version
@@ -157,11 +158,11 @@ class VelocityLane:
         state.owned[layer] = None if velocity is None else Request(velocity, until_s - 1e-6)
         if self._base.layers[layer].needs_action:
             state.requests.pop(layer, None)
-        self._changed = True
+        self._state.changed = True
 
     def release(self, layer: str) -> None:
         self._state.owned.pop(layer, None)
-        self._changed = True
+        self._state.changed = True
 
     def lost(self, layer: str) -> list[Reason]:
         """Why the action that runs on a layer cannot go on."""

@@ -73,6 +73,8 @@ class MotionState(Struct):
     """When the last layer fell silent (steady clock)."""
     halted: Reason | None = None
     facts_version: int = -1
+    changed: bool = True
+    """Whether anything has happened since the lane last decided."""
 
 
 def carry_over(old: MotionState, old_policy: Policy, new_policy: Policy) -> MotionState:

@@ -61,6 +61,7 @@ def scan(stamp_s, ranges, frame="base_link", first_rad=-pi, step_rad=None, **fie
         "range_min": 0.05,
         "range_max": 10.0,
     } | fields
+    fields = {name: float(np.float32(value)) for name, value in fields.items()}
     arrays = {"ranges": np.array(ranges, np.float32), "intensities": np.empty(0, np.float32)}
     return msg(
         "sensor_msgs/LaserScan", header(stamp_s, frame), time_increment=0.0, scan_time=0.1, **fields, **arrays
@@ -108,7 +109,7 @@ def codes(reasons):
 
 
 class Robot(Harness):
-    """`base` overrides parts of a round differential base; `policy` is a whole policy, or its other sections."""
+    """`base` overrides parts of a round differential base; `policy` is a policy, or its other sections."""
 
     def __init__(self, policy=None, **base):
         policy = {} if policy is None else policy
