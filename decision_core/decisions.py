@@ -111,3 +111,36 @@ class Decision(Struct, frozen=True, omit_defaults=True, tag=True):
 
     def chosen(self) -> Option | None:
         return next((option for option in self.options if option.candidate.id == self.selected), None)
+
+
+class PlanPhase(StrEnum):
+    WAITING = "waiting"
+    CHOOSING = "choosing"
+    PLANNING = "planning"
+    REPLANNING = "replanning"
+    EXECUTING = "executing"
+    SATISFIED = "satisfied"
+    BACKING_OFF = "backing_off"
+    EXITING = "exiting"
+    EXITED = "exited"
+
+
+class PlanReport(Struct, frozen=True, omit_defaults=True, tag=True):
+    """An effect, published whenever a goal's pursuit moves on. `request` is empty for a mode's own goal.
+
+    `step` counts from 0, and `step_request` is the `request` of that step's decisions. With `final`, a
+    client's goal has ended: it was reached only if the phase is `satisfied`.
+    """
+
+    mode: str
+    phase: PlanPhase
+    goal: str
+    request: str = ""
+    instance: str = ""
+    generation: int = 0
+    steps: tuple[Candidate, ...] = ()
+    step: int = 0
+    step_request: str = ""
+    failures: int = 0
+    reasons: tuple[Reason, ...] = ()
+    final: bool = False

@@ -4,10 +4,10 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from decision_core.decisions import Decision
+from decision_core.decisions import Decision, PlanReport
 from decision_core.events import Row, Velocity
 from decision_core.reasons import Reason
-from decision_core.review import Part, Question
+from decision_core.review import Candidate, Part, Question, Seen
 
 
 class _Effect(Struct, frozen=True, omit_defaults=True, tag=True):
@@ -63,6 +63,27 @@ class AskOperator(_Effect, frozen=True):
     reasons: tuple[Reason, ...] = ()
 
 
+class AskPlan(_Effect, frozen=True):
+    """Run `plans.search.search`, away from the velocity lane, and answer with `PlanFound`."""
+
+    ticket: str
+    proposer: str
+    goal: str
+    facts: dict[str, Any]
+    failed: tuple[Candidate, ...] = ()
+
+
+class AskSteps(_Effect, frozen=True):
+    """Have S2 turn a task into steps, and answer with `PlanFound`. Unknown facts are None."""
+
+    ticket: str
+    task: str
+    goal: str
+    facts: dict[str, Any]
+    observations: tuple[Seen, ...] = ()
+    failed: tuple[Candidate, ...] = ()
+
+
 class RequestEvidence(_Effect, frozen=True):
     """Ask perception, or a person, for these facts and subjects."""
 
@@ -99,11 +120,14 @@ Effect: TypeAlias = (
     | AskS1
     | AskS2
     | AskOperator
+    | AskPlan
+    | AskSteps
     | RequestEvidence
     | Commit
     | Reply
     | Notice
     | Decision
+    | PlanReport
 )
 
 

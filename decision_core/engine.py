@@ -11,6 +11,8 @@ from decision_core.actions.recovery import recover
 from decision_core.actions.state import ActionState
 from decision_core.effects import Effect, Notice, Outbox, Reply
 from decision_core.motion.lane import MotionState, VelocityLane, carry_over
+from decision_core.plans.executive import Executive
+from decision_core.plans.state import PlanState
 from decision_core.policy.root import Policy
 from decision_core.reasons import Code, Reason
 from decision_core.status import Activity, Status
@@ -23,6 +25,7 @@ class EngineState(Struct):
     world: WorldState = field(default_factory=WorldState)
     motion: MotionState = field(default_factory=MotionState)
     actions: ActionState = field(default_factory=ActionState)
+    plans: PlanState = field(default_factory=PlanState)
 
 
 class Engine:
@@ -44,6 +47,7 @@ class Engine:
         world, state, out = self.world, self.state, self._out
         self.motion = motion = VelocityLane(world, state.motion, out) if world.policy.base else None
         self.actions = actions = ActionLane(world, motion, state.actions, out)
+        self._plans = plans = Executive(world, actions, state.plans, out)
         self._reads_hazards = world.policy.reads_hazards
         self._routes: dict[type, Callable[[Any], None]] = {
             events.Started: self._start,
@@ -60,7 +64,9 @@ class Engine:
             events.Observed: world.observe,
             events.S1Answered: lambda event: world.state.findings.take(event, world.clock.steady_s),
             events.Proposed: actions.propose,
-            events.CancelRequested: lambda event: actions.cancel(event.request, Reason(Code.CANCELLED)),
+            events.GoalRequested: plans.request,
+            events.PlanFound: plans.plan_found,
+            events.CancelRequested: self._cancel,
             events.S2Answered: actions.s2_answered,
             events.OperatorAnswered: actions.operator_answered,
             events.Committed: actions.committed,
@@ -85,7 +91,7 @@ class Engine:
         if world.state.latch.signals:
             self._heed_stops()
         # The two fast streams leave the slow lane to the next tick, so that a review never delays them.
-        if kind not in _STREAMS or world.scene.changes:
+        if kind not in _STREAMS or world.scene.changes or self._out.effects:
             self._advance(kind)
         if self.motion:
             self.motion.drive(kind is events.Tick)
@@ -101,6 +107,7 @@ class Engine:
         for proposed in self.motion.take_proposals() if self.motion else ():
             self.actions.propose(proposed)
         self.actions.advance(changes)
+        self._plans.advance()
 
     def _interrupt(self, cause: Reason) -> None:
         """Nothing that was commanded or permitted before this survives it."""
@@ -112,6 +119,7 @@ class Engine:
         state = self.world.state
         state.run, state.shadow, state.clock.simulated = event.run, event.shadow, event.sim_time
         recover(self.world, self.state.actions, event.rows)
+        self._plans.recover(event.rows)
         if event.latched:
             self._stop("restart", event.latched)
 
@@ -122,6 +130,10 @@ class Engine:
     def _deactivate(self, _: events.Deactivated) -> None:
         self.world.state.active = False
         self._interrupt(Reason(Code.INACTIVE, "gate"))
+
+    def _cancel(self, event: events.CancelRequested) -> None:
+        self.actions.cancel(event.request, Reason(Code.CANCELLED))
+        self._plans.cancel(event.request)
 
     def _jump(self, cause: Reason) -> None:
         self._out.effects.append(Notice(cause))
@@ -177,12 +189,18 @@ class Engine:
         self._out.effects.append(Reply(event.call, True, text))
 
     def _resume(self, event: events.ResumeRequested) -> None:
-        layer = self.actions.resume()
-        self._out.effects.append(Reply(event.call, not layer, f"{layer} is still driving" if layer else "resumed"))
+        if self.world.state.latch.cause:
+            refusal = "the stop is latched; reset it first"
+        else:
+            refusal = f"{layer} is still driving" if (layer := self.actions.resume()) else ""
+        if not refusal:
+            self._plans.resume(event.discard)
+        self._out.effects.append(Reply(event.call, not refusal, refusal or "resumed"))
 
     def status(self) -> Status:
         world, actions = self.world, self.state.actions
         holds = [world.halted(), actions.paused, *world.state.broken_stores.values(), *world.scene.problems()]
+        holds += [self.state.plans.paused]
         holds += [cause for cause, _ in world.state.findings.failed.values()]
         holds += self.motion.holds() if self.motion else []
         runs = [p.run for p in actions.proposals.values() if p.run]
@@ -200,4 +218,5 @@ class Engine:
                 for p in actions.proposals.values()
             ),
             self.actions.pending(),
+            self._plans.current(),
         )

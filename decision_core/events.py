@@ -75,7 +75,10 @@ class ResetRequested(_Input, frozen=True):
 
 
 class ResumeRequested(_Input, frozen=True):
+    """With `discard`, the goals that clients had asked for are cancelled instead of taken up again."""
+
     call: str = ""
+    discard: bool = False
 
 
 class Signal(_Input, frozen=True):
@@ -172,7 +175,28 @@ class Proposed(_Input, frozen=True):
     upstream: dict[str, Any] = {}
 
 
+class GoalRequested(_Input, frozen=True):
+    """`goal` is a condition over facts. Without one, S2 derives it from `task`."""
+
+    request: str
+    proposer: str
+    goal: str = ""
+    task: str = ""
+    steps: tuple[Candidate, ...] = ()
+
+
+class PlanFound(_Input, frozen=True):
+    """The answer to `AskPlan` or `AskSteps`. `goal` is S2's, where the request had none."""
+
+    ticket: str
+    steps: tuple[Candidate, ...] = ()
+    goal: str = ""
+    failure: Reason | None = None
+
+
 class CancelRequested(_Input, frozen=True):
+    """For a proposal or a goal."""
+
     request: str
 
 
@@ -243,6 +267,8 @@ Input: TypeAlias = (
     | FactsRead
     | Observed
     | Proposed
+    | GoalRequested
+    | PlanFound
     | CancelRequested
     | S1Answered
     | S2Answered

@@ -12,6 +12,9 @@ REASONS = 32
 """In the summary of a decision. Each option keeps all its own."""
 PENDING_PROPOSALS = 32
 """For each proposer, so that one cannot crowd out another."""
+PLAN_STEPS = 100
+GOALS = 32
+"""That clients have asked for, and that have not ended."""
 SUBJECTS = 64
 """For each source of observations."""
 FINDINGS = 2_048

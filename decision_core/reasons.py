@@ -79,6 +79,10 @@ class Code(StrEnum):
     GOAL_NOT_MET = "goal_not_met"
     BACKING_OFF = "backing_off"
     PREEMPTED = "preempted"
+    BAD_GOAL = "bad_goal"
+    HOLD_FAILED = "hold_failed"
+    INPUTS_CHANGED = "inputs_changed"
+    LATE_RESULT = "late_result"
 
 
 _AGAIN = "propose it again"
@@ -122,6 +126,7 @@ REMEDIES: dict[Code, str] = {
     Code.SCENE_CHANGED: "it needs a new review",
     Code.SCENE_KEEPS_CHANGING: "propose it again when the scene has settled",
     Code.PERMIT_EXPIRED: _AGAIN,
+    Code.SEARCH_BUDGET: "raise goals.search_states, or give the steps",
     Code.OUTCOME_UNKNOWN: "check the robot, then run `decision-gate reset`",
 }
 

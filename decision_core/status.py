@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from decision_core.decisions import Phase
+from decision_core.decisions import Phase, PlanReport
 from decision_core.effects import AskOperator
 from decision_core.reasons import Reason
 from decision_core.review import Seen
@@ -29,3 +29,4 @@ class Status(Struct, frozen=True):
     observations: tuple[Seen, ...]
     activities: tuple[Activity, ...]
     pending: tuple[AskOperator, ...]
+    plan: PlanReport | None = None

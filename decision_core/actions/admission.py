@@ -1,4 +1,4 @@
-"""The part of S0 that needs no state: is this a declared skill, asked for properly, and what would be sent?"""
+"""The part of S0 that needs no state: a declared skill, asked for properly, and what it would send."""
 
 from math import isfinite
 from typing import Any
@@ -76,7 +76,9 @@ def target_zones(policy: Policy, skill: Skill, candidate: Candidate) -> dict[str
     position, no_facts, local = skill.position, dict[str, Any]().get, {"params": candidate.params}
     if position is None or (position.in_frame and not position.in_frame.evaluate(no_facts, local)):
         return dict.fromkeys(policy.zones)
-    return membership(policy.zones, *(axis.evaluate(no_facts, local) for axis in (position.x_m, position.y_m)))
+    return membership(
+        policy.zones, *(axis.evaluate(no_facts, local) for axis in (position.x_m, position.y_m))
+    )
 
 
 def _placeholders(policy: Policy, skill: Skill, candidate: Candidate) -> dict[str, Any]:

@@ -67,8 +67,7 @@ def _split(policy: Policy, question: Question) -> list[tuple[Part, Seen | None]]
     parts: list[tuple[Part, Seen | None]] = [
         (Part(text, (), question.skill, question.task), None) for text in _texts(question)
     ]
-    facts = [Seen("fact", name, value) for name, value in question.facts.items()]
-    for seen in (*question.observations, *facts):
+    for seen in question.observations:
         parts += [(part, seen) for part in single_parts(question, seen)]
     return parts + [(part, None) for part in joint_parts(question, question.observations)]
 

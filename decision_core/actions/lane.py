@@ -17,12 +17,13 @@ from decision_core.actions.supervision import Supervision
 from decision_core.actions.verdicts import refusal
 from decision_core.choice.offers import offer
 from decision_core.decisions import Phase, Stage
-from decision_core.effects import AskOperator, Outbox, Reply
+from decision_core.effects import AskOperator, Notice, Outbox, Reply
 from decision_core.events import (
     Committed,
     ControllerReported,
     Intent,
     OperatorAnswered,
+    Progress,
     Proposed,
     S2Answered,
 )
@@ -64,7 +65,9 @@ class ActionLane:
     def propose(self, event: Proposed) -> None:
         world, proposals = self._world, self._state.proposals
         name = f"{world.state.run}-{self._out.new_id()}"
-        proposal = Proposal(name, event.request, event.proposer, event.task[: limits.TEXT_CHARS], event.intent, event.wait)
+        proposal = Proposal(
+            name, event.request, event.proposer, event.task[: limits.TEXT_CHARS], event.intent, event.wait
+        )
         proposal.received_s, proposal.trail = world.clock.steady_s, [Stage(Phase.S0, 0.0)]
         if fault := self._fault(event):
             self._recorder.finish(proposal, refusal([fault]), [fault])
@@ -81,7 +84,10 @@ class ActionLane:
             return Reason(Code.NOT_AUTHORISED, event.proposer, "the policy has no such proposer")
         if not event.candidates:
             return Reason(Code.BAD_PARAMETER, "candidates", "there are none")
-        if sum(p.proposer == event.proposer for p in self._state.proposals.values()) >= limits.PENDING_PROPOSALS:
+        if (
+            sum(p.proposer == event.proposer for p in self._state.proposals.values())
+            >= limits.PENDING_PROPOSALS
+        ):
             return Reason(Code.OVER_LIMIT, "proposals", f"{limits.PENDING_PROPOSALS} are already under way")
         return oversize(event)
 
@@ -93,7 +99,12 @@ class ActionLane:
             return proposal.proposer, proposal.task, [(c.skill, c.params, c.action) for c in own]
 
         for old in self._state.proposals.values() if new.intent is Intent.ACT else ():
-            if old.phase is Phase.PREPARED and old.attempt and old.attempt.permit and asked(old) == asked(new):
+            if (
+                old.phase is Phase.PREPARED
+                and old.attempt
+                and old.attempt.permit
+                and asked(old) == asked(new)
+            ):
                 old.request, old.intent, old.wait, old.answered = new.request, new.intent, new.wait, False
                 old.upstream = new.upstream
                 old.attempt.permit = replace(old.attempt.permit, request=new.request)
@@ -154,7 +165,9 @@ class ActionLane:
     def operator_answered(self, event: OperatorAnswered) -> None:
         asked = self._asked(event.ticket, Phase.OPERATOR)
         if asked is None:
-            reply = Reply(event.call, False, f"{event.ticket} is not pending; it has ended or been asked anew")
+            reply = Reply(
+                event.call, False, f"{event.ticket} is not pending; it has ended or been asked anew"
+            )
         elif (event.approve or event.hash) and not (
             len(event.hash) >= _SHORTEST_HASH and asked[1].hash.startswith(event.hash)
         ):
@@ -168,9 +181,15 @@ class ActionLane:
 
     def committed(self, event: Committed) -> None:
         for proposal in list(self._state.proposals.values()):
-            if proposal.phase is Phase.COMMITTING and proposal.attempt and proposal.attempt.commit == event.ticket:
+            if (
+                proposal.phase is Phase.COMMITTING
+                and proposal.attempt
+                and proposal.attempt.commit == event.ticket
+            ):
                 if event.error:
-                    self._recorder.finish(proposal, Verdict.HOLD, [Reason(Code.STORAGE_FAILED, "ledger", event.error)])
+                    self._recorder.finish(
+                        proposal, Verdict.HOLD, [Reason(Code.STORAGE_FAILED, "ledger", event.error)]
+                    )
                 else:
                     self._recorder.move(proposal, Phase.RECHECK)
 
@@ -178,10 +197,13 @@ class ActionLane:
         proposal = self._state.proposals.get(event.command.rpartition(".")[0])
         if proposal and proposal.run and proposal.run.command == event.command:
             self._supervision.report(proposal, proposal.run, event)
+        elif event.progress not in (Progress.ACCEPTED, Progress.SENT):
+            late = Reason(Code.LATE_RESULT, event.command, f"{event.progress}, after the command was settled")
+            self._out.effects.append(Notice(late))
 
-    def cancel(self, request: str, cause: Reason) -> None:
+    def cancel(self, request: str, cause: Reason, force: bool = False) -> None:
         for proposal in [each for each in self._state.proposals.values() if each.request == request]:
-            self._end(proposal, cause, force=False)
+            self._end(proposal, cause, force)
 
     def interrupt(self, cause: Reason) -> None:
         """Voids every review and permit, and withdraws whatever runs."""
@@ -208,6 +230,13 @@ class ActionLane:
         if layer is None:
             self._state.paused = None
         return layer
+
+    @property
+    def paused(self) -> Reason | None:
+        return self._state.paused
+
+    def knows(self, request: str) -> bool:
+        return any(proposal.request == request for proposal in self._state.proposals.values())
 
     def pending(self) -> tuple[AskOperator, ...]:
         attempts = [p.attempt for p in self._state.proposals.values() if p.phase is Phase.OPERATOR]

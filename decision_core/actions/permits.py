@@ -39,14 +39,16 @@ class Permits:
             self._recorder.finish(proposal, Verdict.ALLOW, self._selection.choose(proposal, attempt))
         elif proposal.intent is Intent.PREPARE:
             self._recorder.move(proposal, Phase.PREPARED)
-            self._recorder.publish(proposal, Verdict.ALLOW, proposal.options[attempt.option].reasons, final=True)
+            self._recorder.publish(
+                proposal, Verdict.ALLOW, proposal.options[attempt.option].reasons, final=True
+            )
         else:
             attempt.commit = self._out.seq
             self._recorder.write(proposal, PERMITTED, still_open=True)
             self._recorder.move(proposal, Phase.COMMITTING)
 
     def keep(self, proposal: Proposal, attempt: Attempt) -> None:
-        """A permit waits for its commit, or for the proposal that it was prepared for, only while it lives."""
+        """A permit waits for its commit, or for the proposal it was prepared for, only while it lives."""
         if self._expired(attempt.permit):
             self._recorder.finish(proposal, Verdict.HOLD, [_EXPIRED])
 
@@ -68,7 +70,7 @@ class Permits:
         reasons = reasons or self._screen.score(proposal, option)[1]
         proposal.recheck += (Check("s0", "S0 passes on the state as it is now", not reasons),)
         if reasons:
-            # An approval that fails here is not kept waiting: the robot's situation is no longer the same.
+            # An approval that fails here does not wait: the situation is no longer the same.
             proposal.settled.append(attempt.option)
             self._selection.refuse(proposal, attempt, reasons)
             return False
@@ -98,5 +100,7 @@ class Permits:
             return proposal.disturbance
         if same:
             return None
-        changed = [name for name in {**judged.facts, **now.facts} if judged.facts.get(name) != now.facts.get(name)]
+        changed = [
+            name for name in {**judged.facts, **now.facts} if judged.facts.get(name) != now.facts.get(name)
+        ]
         return Reason(Code.SCENE_CHANGED, ", ".join(changed) or "hash", "it is no longer what was judged")

@@ -64,7 +64,9 @@ class Recorder:
 
     def write(self, proposal: Proposal, state: str, still_open: bool) -> None:
         if attempt := proposal.attempt:
-            row = CommandRow(proposal.id, proposal.request, proposal.proposer, attempt.hash, attempt.question, state)
+            row = CommandRow(
+                proposal.id, proposal.request, proposal.proposer, attempt.hash, attempt.question, state
+            )
             self._out.rows.append(Row(COMMAND_ROWS, attempt.id, json.encode(row).decode(), still_open))
 
     def publish(
@@ -76,7 +78,9 @@ class Recorder:
             option, policy = proposal.options[attempt.option], self._world.policy
             about |= {"selected": option.candidate.id, "substituted": option.origin != "proposer"}
             if skill := policy.skills.get(option.candidate.skill):
-                rollback = fill(skill.rollback, placeholders(policy, option.candidate)) if skill.rollback else {}
+                rollback = (
+                    fill(skill.rollback, placeholders(policy, option.candidate)) if skill.rollback else {}
+                )
                 about |= {"failure_cost": skill.failure_cost, "rollback": rollback}
         self._out.effects.append(
             Decision(

@@ -30,7 +30,9 @@ def _interrupted(world: World, command: str, row: CommandRow) -> Proposal:
     question = row.question
     candidate = Candidate(question.skill, question.params, question.action, question.skill)
     if skill := world.policy.skills.get(question.skill):
-        run = new_run(command, question.skill, skill, fill(skill.target.cancel, placeholders(world.policy, candidate)))
+        run = new_run(
+            command, question.skill, skill, fill(skill.target.cancel, placeholders(world.policy, candidate))
+        )
     else:
         run = Run(command, question.skill, kind="", stop_timeout_s=0.0)
     run.recovered = run.released = run.accepted = True

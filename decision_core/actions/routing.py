@@ -28,7 +28,10 @@ class Routing:
 
     def begin(self, proposal: Proposal, attempt: Attempt) -> None:
         policy = self._world.policy
-        if policy.proposers[proposal.proposer].level == "L1" and not policy.skills[attempt.question.skill].always_s2:
+        if (
+            policy.proposers[proposal.proposer].level == "L1"
+            and not policy.skills[attempt.question.skill].always_s2
+        ):
             attempt.reviewed, attempt.question = False, replace(attempt.question, observations=())
             self._seal(attempt)
             self._permit(proposal, attempt, Reason(Code.UNREVIEWED, proposal.proposer, "it has level L1"))
@@ -57,7 +60,9 @@ class Routing:
             proposal.escalated = True
             self._escalate(proposal, attempt, result.reasons)
         elif self._world.policy.skills[attempt.question.skill].always_s2:
-            self._escalate(proposal, attempt, [Reason(Code.UNSURE, attempt.question.skill, "it always needs S2")])
+            self._escalate(
+                proposal, attempt, [Reason(Code.UNSURE, attempt.question.skill, "it always needs S2")]
+            )
         else:
             self._permit(proposal, attempt, Reason(Code.HARMLESS, "s1", f"p(hazard)={result.hazard:.3f}"))
 
@@ -69,7 +74,9 @@ class Routing:
     def _escalate(self, proposal: Proposal, attempt: Attempt, doubts: Sequence[Reason]) -> None:
         s2, attempt.doubts = self._world.policy.review.s2, tuple(doubts)
         if s2 is None:
-            self._selection.refuse(proposal, attempt, doubts or [Reason(Code.UNJUDGED, "", "there is no reviewer")])
+            self._selection.refuse(
+                proposal, attempt, doubts or [Reason(Code.UNJUDGED, "", "there is no reviewer")]
+            )
         elif isinstance(s2, OpenAIS2):
             self._recorder.move(proposal, Phase.S2, doubts, s2.timeout_s)
             self._out.effects.append(AskS2(attempt.id, attempt.question))
@@ -82,7 +89,9 @@ class Routing:
         if not proposal.wait:
             self._selection.refuse(proposal, attempt, reasons)
             return
-        self._recorder.move(proposal, Phase.OPERATOR, attempt.doubts, self._world.policy.review.operator_timeout_s)
+        self._recorder.move(
+            proposal, Phase.OPERATOR, attempt.doubts, self._world.policy.review.operator_timeout_s
+        )
         self._out.effects.append(AskOperator(attempt.id, attempt.hash, attempt.question, attempt.doubts))
         self._recorder.publish(proposal, Verdict.HOLD, reasons)
 
@@ -106,7 +115,9 @@ class Routing:
         else:
             reasons = [Reason(Code.MISSING_EVIDENCE, name, said) for name in wanted or ["scene"]]
             denied = answer.verdict is Verdict.DENY
-            self._selection.refuse(proposal, attempt, [Reason(Code.REJECTED, who, said)] if denied else reasons)
+            self._selection.refuse(
+                proposal, attempt, [Reason(Code.REJECTED, who, said)] if denied else reasons
+            )
             if answer.alternative:
                 self._add(proposal, answer.alternative)
 
@@ -116,9 +127,13 @@ class Routing:
         option = Option(named(candidate, {each.candidate.id for each in options}), origin="s2")
         option = admit(policy, proposal.proposer, option)
         proposed = [each.candidate for each in options if each.origin == "proposer"]
-        if not option.verdict and not may_substitute(policy.proposers[proposal.proposer], proposed, candidate.skill):
+        if not option.verdict and not may_substitute(
+            policy.proposers[proposal.proposer], proposed, candidate.skill
+        ):
             detail = f"S2 suggests it, but the level of {proposal.proposer} allows no such substitute"
-            option = replace(option, verdict=Verdict.DENY, reasons=(Reason(Code.NOT_AUTHORISED, candidate.skill, detail),))
+            option = replace(
+                option, verdict=Verdict.DENY, reasons=(Reason(Code.NOT_AUTHORISED, candidate.skill, detail),)
+            )
         if option.verdict:
             proposal.settled.append(len(options))
         else:
@@ -130,6 +145,8 @@ class Routing:
     def _permit(self, proposal: Proposal, attempt: Attempt, grounds: Reason) -> None:
         review = self._world.policy.review
         life_s = review.prepared_s if proposal.intent is Intent.PREPARE else review.permit_s
-        attempt.permit = Permit(proposal.request, attempt.hash, attempt.epoch, self._world.clock.steady_s + life_s)
+        attempt.permit = Permit(
+            proposal.request, attempt.hash, attempt.epoch, self._world.clock.steady_s + life_s
+        )
         proposal.options[attempt.option] = replace(proposal.options[attempt.option], reasons=(grounds,))
         self._recorder.move(proposal, Phase.PERMITTED, [grounds])

@@ -96,7 +96,9 @@ class Screen:
             if not world.scene.fresh():
                 reasons.append(Reason(Code.NO_OBSERVATION, "scene", "an empty scene is not a safe one"))
         else:
-            reasons += [Reason(Code.NO_OBSERVATION, s) for s in skill.observations if not world.scene.fresh(s)]
+            reasons += [
+                Reason(Code.NO_OBSERVATION, s) for s in skill.observations if not world.scene.fresh(s)
+            ]
         return reasons
 
     @staticmethod
@@ -115,7 +117,7 @@ class Screen:
             rules = [
                 (rule_name, rule.when, False)
                 for rule_name, rule in policy.rules.items()
-                if rule.then != "limit" and rule.binds(name, skill.layer)
+                if rule.refuses(name, skill.layer)
             ]
             common = tuple(test for test in rules if test[1].names == test[1].facts)
             conditions = skill.maintains if running else (*skill.requires, *skill.maintains)
@@ -143,5 +145,7 @@ class Screen:
             elif value is not wanted:
                 read = ", ".join(f"{key} = {item!r:.40}" for key, item in values.items())
                 code, state = (Code.CONDITION, "is false") if wanted else (Code.RULE, "is true")
-                reasons.append(Reason(code, name, f"`{condition.text}` {state}{', with ' if read else ''}{read}"))
+                reasons.append(
+                    Reason(code, name, f"`{condition.text}` {state}{', with ' if read else ''}{read}")
+                )
         return tuple(checks), list(dict.fromkeys(reasons))

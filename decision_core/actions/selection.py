@@ -56,7 +56,9 @@ class Selection:
             if index not in settled:
                 checks, reasons = self._screen.to_start(proposal, option)
                 verdict = refusal(reasons) if reasons else None
-                options[index] = replace(option, verdict=verdict, reasons=tuple(reasons), checks=checks, score=None)
+                options[index] = replace(
+                    option, verdict=verdict, reasons=tuple(reasons), checks=checks, score=None
+                )
                 if not reasons:
                     passed.append(index)
         if not self._consult_s1(proposal, passed):
@@ -138,8 +140,10 @@ class Selection:
         if verdict is Verdict.HOLD and wanted:
             self._out.effects.append(RequestEvidence(proposal.id, wanted))
             if proposal.wait and wait_s and len(proposal.settled) < len(proposal.options):
+                proposal.lacking = [
+                    n for n in wanted if n not in proposal.wanted or self._world.fact(n) is None
+                ]
                 proposal.wanted = tuple(dict.fromkeys((*proposal.wanted, *wanted)))
-                proposal.lacking = [name for name in wanted if self._world.fact(name) is None]
                 self._recorder.move(proposal, Phase.EVIDENCE, reasons, wait_s)
                 self._recorder.publish(proposal, verdict, reasons)
                 return
@@ -154,7 +158,8 @@ class Selection:
             proposal.arrived = proposal.arrived or asked or change.before is None
 
     def await_evidence(self, proposal: Proposal) -> None:
-        held = [option for option in proposal.options if option.verdict is Verdict.HOLD]
+        settled = set(proposal.settled)
+        held = [o for i, o in enumerate(proposal.options) if i not in settled and missing(o.reasons)]
         by_s0 = [o for o in held if o.score is None]
         by_review = len(by_s0) < len(held)
         known = any(self._world.fact(name) is not None for name in proposal.lacking)

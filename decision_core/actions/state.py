@@ -114,6 +114,7 @@ class Proposal(Struct):
     wanted: tuple[str, ...] = ()
     """What has been asked for; the facts among it are shown to reviewers from then on."""
     lacking: list[str] = []
+    """What reviewers have not been shown. If one is a known fact, the evidence is there."""
     arrived: bool = False
     recheck: tuple[Check, ...] = ()
     run: Run | None = None

@@ -36,7 +36,10 @@ class Supervision:
     def start(self, proposal: Proposal, attempt: Attempt, grounds: Sequence[Reason]) -> None:
         """The only place that an action leaves from."""
         candidate, clock = proposal.options[attempt.option].candidate, self._world.clock
-        skill, values = self._world.policy.skills[candidate.skill], placeholders(self._world.policy, candidate)
+        skill, values = (
+            self._world.policy.skills[candidate.skill],
+            placeholders(self._world.policy, candidate),
+        )
         run = proposal.run = new_run(attempt.id, candidate.skill, skill, fill(skill.target.cancel, values))
         run.started_s, run.reasons = clock.steady_s, tuple(grounds)
         timed = timed_velocity(skill.target.velocity, candidate) if skill.target.velocity else None
@@ -66,7 +69,10 @@ class Supervision:
         reasons = self._screen.to_continue(proposal, option)
         if proposal.epoch != attempt.epoch and proposal.disturbance:
             reasons.append(proposal.disturbance)
-        if attempt.watches and world.clock.steady_s - attempt.watches[0].since_s > world.policy.review.grace_s:
+        if (
+            attempt.watches
+            and world.clock.steady_s - attempt.watches[0].since_s > world.policy.review.grace_s
+        ):
             reasons.append(Reason(Code.UNJUDGED, attempt.watches[0].subject, "S1 has not judged it in time"))
         if overdue := self._recorder.overdue(proposal):
             reasons.append(Reason(Code.TIMED_OUT, run.skill, f"it has run for over {skill.timeout_s:g} s"))
@@ -103,7 +109,11 @@ class Supervision:
             first, run.accepted = not run.accepted, True
             if withdrawn and first and run.kind == "action":
                 self._cancel(proposal, run)
-            elif not withdrawn and progress is Progress.SENT and not self._world.policy.skills[run.skill].done_when:
+            elif (
+                not withdrawn
+                and progress is Progress.SENT
+                and not self._world.policy.skills[run.skill].done_when
+            ):
                 self._end(proposal, run, Outcome.SENT)
             return
         if proposal.phase is Phase.STOPPING:
@@ -148,7 +158,9 @@ class Supervision:
         """The telemetry that there is must agree. A topic has no controller's word, so it needs some."""
         witnesses, skill = [], self._world.policy.skills.get(run.skill)
         if skill and skill.stopped_when:
-            witnesses.append(skill.stopped_when.evaluate(self._world.fact, {"params": attempt.question.params}))
+            witnesses.append(
+                skill.stopped_when.evaluate(self._world.fact, {"params": attempt.question.params})
+            )
         if run.layer and self._motion:
             witnesses.append(self._motion.at_rest())
         if run.expected and all(witnesses) and (witnesses or run.kind != "topic"):
@@ -179,7 +191,9 @@ class Supervision:
         run.outcome = outcome
         self._recorder.write(proposal, outcome, still_open=False)
         if outcome in (Outcome.SUCCEEDED, Outcome.FAILED):
-            failures = [*self._state.failures.get(run.skill, ()), outcome is Outcome.FAILED][-REMEMBERED_OUTCOMES:]
+            failures = [*self._state.failures.get(run.skill, ()), outcome is Outcome.FAILED][
+                -REMEMBERED_OUTCOMES:
+            ]
             self._state.failures[run.skill] = failures
             self._out.rows.append(Row(EXPERIENCE_ROWS, run.skill, json.encode(failures).decode(), True))
         self._recorder.finish(proposal, Verdict.ALLOW, run.reasons)

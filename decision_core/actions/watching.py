@@ -43,7 +43,9 @@ def settle(world: World, proposal: Proposal, attempt: Attempt) -> None:
             if isinstance(result, Finding) and not (result.label is Label.HARMLESS and result.in_scope):
                 said = f': "{part.observations[0][1]}"' if len(part.observations) == 1 else ""
                 found = f"{result.label} {result.family}".strip()
-                proposal.disturb(Reason(Code.SCENE_CHANGED, watch.subject, f"S1 did not clear it ({found}){said}"))
+                proposal.disturb(
+                    Reason(Code.SCENE_CHANGED, watch.subject, f"S1 did not clear it ({found}){said}")
+                )
                 break
         else:
             if None in results:

@@ -20,7 +20,10 @@ def _unit(value: float) -> float:
 
 
 def _risk(world: World, risk: Risk, local: Mapping[str, Any], failures: Sequence[bool]) -> float | None:
-    probability, impact = risk.probability.evaluate(world.fact, local), risk.impact.evaluate(world.fact, local)
+    probability, impact = (
+        risk.probability.evaluate(world.fact, local),
+        risk.impact.evaluate(world.fact, local),
+    )
     if probability is None or impact is None:
         return None
     probability = _unit(probability)

@@ -72,7 +72,9 @@ class Value(Section):
     """A preference over one metric of the candidates."""
 
     weight: Positive = Field(description="Only the ratios of the weights matter.")
-    range: tuple[Number, Number] = Field(description="The metric's lowest and highest value, in its own unit.")
+    range: tuple[Number, Number] = Field(
+        description="The metric's lowest and highest value, in its own unit."
+    )
     direction: Literal["higher", "lower"] = Field("higher", description="Which is better.")
     threshold: Number | None = Field(None, description="If set: full marks for reaching it, else none.")
 
@@ -90,7 +92,9 @@ class Alternative(Section):
     params: dict[Name, JsonValue] = Field({}, description="Its parameters.")
     action: str = Field("", description="Words for it, where the skill's description uses `{action}`.")
     metrics: dict[Name, Number] = Field({}, description="Its metrics, for `values`.")
-    instead_of: tuple[Name, ...] | None = Field(None, description="Proposed skills that it may replace; default: all.")
+    instead_of: tuple[Name, ...] | None = Field(
+        None, description="Proposed skills that it may replace; default: all."
+    )
     when: Condition | None = Field(None, description="It is offered only while this holds.")
 
 

@@ -21,8 +21,12 @@ LOCAL_ROOTS = frozenset({"params", "metrics", "upstream", "target", "s1"})
 NO_LOCALS: Mapping[str, Any] = {}
 
 _ORDER = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
-_MATCH = {ast.Eq: "same({0},{1})", ast.NotEq: "differs({0},{1})"}
-_MATCH |= {ast.In: "among({0},{1})", ast.NotIn: "negate(among({0},{1}))"}  # type: ignore[dict-item]
+_MATCH = {
+    ast.Eq: "same({0},{1})",
+    ast.NotEq: "negate(same({0},{1}))",
+    ast.In: "among({0},{1})",
+    ast.NotIn: "negate(among({0},{1}))",
+}
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _LITERALS = {"true": "True", "false": "False"}
 _NUMBERS = frozenset({int, float})
@@ -66,7 +70,6 @@ _RUNTIME: dict[str, Any] = {
     "dig": dig,
     "same": _same,
     "negate": _negate,
-    "differs": lambda left, right: _negate(_same(left, right)),
     "among": lambda item, items: (
         _any([_same(item, other) for other in items]) if isinstance(items, list | tuple) else None
     ),
@@ -101,6 +104,9 @@ class _Compiler:
             return self.value(node)
         t = self._fresh()
         return f"({t}!=0 if type({t}:={self.value(node)}) in TRUTHS else None)"
+
+    def number(self, node: ast.expr) -> str:
+        return self._numeric("{0}", [node])
 
     def _value(self, node: ast.expr) -> str:
         match node:
@@ -207,9 +213,9 @@ class _Compiler:
 
 
 def _function(source: str) -> Callable[..., Any]:
-    scope = dict(_RUNTIME, NO_LOCALS=NO_LOCALS)
+    scope: dict[str, Any] = {**_RUNTIME, "NO_LOCALS": NO_LOCALS}
     body = f"def evaluate(fact,local=NO_LOCALS):\n try: return {source}\n except FAILURES: return None"
-    exec(body, scope)  # noqa: S102 - source is built by _Compiler from a whitelist
+    exec(body, scope)
     function: Callable[..., Any] = scope["evaluate"]
     return function
 
@@ -227,6 +233,8 @@ class Expression:
     def __init__(self, text: str) -> None:
         if len(text) > limits.EXPRESSION_CHARS:
             raise ValueError(f"is longer than {limits.EXPRESSION_CHARS} characters")
+        if not text.strip():
+            raise ValueError("is empty")
         compiler = _Compiler()
         self.text = text.strip()
         try:
@@ -240,7 +248,7 @@ class Expression:
 
     @staticmethod
     def _source(compiler: _Compiler, tree: ast.expr) -> str:
-        return compiler._numeric("{0}", [tree])
+        return compiler.number(tree)
 
     def unknown(self, fact: Callable[[str], Any], local: Mapping[str, Any] = NO_LOCALS) -> list[str]:
         """The names that keep it from having a value."""
@@ -284,3 +292,10 @@ class Condition(Expression):
     @staticmethod
     def _source(compiler: _Compiler, tree: ast.expr) -> str:
         return compiler.truth(tree)
+
+    def conjuncts(self) -> list["Condition"]:
+        """The conditions that must all hold for this one to."""
+        match ast.parse(f"({self.text}\n)", mode="eval").body:
+            case ast.BoolOp(op=ast.And(), values=values):
+                return [Condition(ast.unparse(value)) for value in values]
+        return [self]

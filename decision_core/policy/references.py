@@ -1,11 +1,12 @@
 """Checks that every name in a policy refers to something that it declares."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from decision_core.policy.expressions import LOCAL_ROOTS, Expression
 from decision_core.policy.model import Misfit, Path, Section
+from decision_core.policy.plans import Mode
 from decision_core.review import HAZARD_FAMILIES
 
 if TYPE_CHECKING:
@@ -57,18 +58,13 @@ def check_references(policy: "Policy") -> None:
     for name in policy.base.locks if policy.base else ():
         if name in policy.stops:
             raise Misfit(("base", "locks", name), f"`{name}` is already the name of a stop")
-    for path, expression in expressions(policy):
-        require(path, "fact", expression.facts, facts)
-        for name in expression.names:
-            if path[0] == "skills" and path[2] in ("target", "position") and not name.startswith("params."):
-                raise Misfit(path, f"`{name}` is not reviewed, so it cannot decide what is sent; use a parameter")
-            if name not in expression.facts:
-                _check_local(policy, path, name)
+    _check_expressions(policy, facts)
     for name, rule in policy.rules.items():
         require(("rules", name, "layers"), "layer", rule.layers, layers)
         require(("rules", name, "skills"), "skill", rule.skills, policy.skills)
     for name, skill in policy.skills.items():
         require(("skills", name, "facts"), "fact", skill.facts, facts)
+        require(("skills", name, "effects"), "fact", skill.effects, facts)
         require(("skills", name, "proposers"), "proposer", skill.proposers, policy.proposers)
         require(("skills", name, "layer"), "layer", [skill.layer] if skill.layer else (), layers)
         if "skill" in skill.rollback:
@@ -78,18 +74,45 @@ def check_references(policy: "Policy") -> None:
             raise Misfit(("skills", name, "target", "topic"), message)
     for name, proposer in policy.proposers.items():
         require(("proposers", name, "substitutes"), "skill", proposer.substitutes, policy.skills)
-    _check_alternatives(policy)
-
-
-def _check_alternatives(policy: "Policy") -> None:
     for name, other in policy.choice.alternatives.items():
         path = ("choice", "alternatives", name)
-        require(path, "skill", (other.skill, *(other.instead_of or ())), policy.skills)
-        declared = policy.skills[other.skill].params
-        require((*path, "params"), "parameter", other.params, declared)
-        for key, value in other.params.items():
-            if fault := declared[key].fault(value):
-                raise Misfit((*path, "params", key), fault)
+        require(path, "skill", other.instead_of, policy.skills)
+        check_call(policy, path, other.skill, other.params)
+    if policy.base:
+        policy.base.check_references(policy)
+    _check_modes(policy, ("modes",), policy.modes)
+
+
+def _check_expressions(policy: "Policy", facts: set[str]) -> None:
+    for path, expression in expressions(policy):
+        require(path, "fact", expression.facts, facts)
+        for name in expression.names:
+            if path[0] == "skills" and path[2] in ("target", "position") and not name.startswith("params."):
+                raise Misfit(
+                    path, f"`{name}` is not reviewed, so it cannot decide what is sent; use a parameter"
+                )
+            if name not in expression.facts:
+                _check_local(policy, path, name)
+
+
+def check_call(policy: "Policy", path: Path, skill: str, params: Mapping[str, object]) -> None:
+    """A skill that the policy itself asks for, with these parameters."""
+    require(path, "skill", [skill], policy.skills)
+    declared = policy.skills[skill].params
+    require((*path, "params"), "parameter", params, declared)
+    for key, value in params.items():
+        if fault := declared[key].fault(value):
+            raise Misfit((*path, "params", key), fault)
+
+
+def _check_modes(policy: "Policy", path: Path, modes: Mapping[str, Mode]) -> None:
+    for name, mode in modes.items():
+        require(("goals", "proposer"), "proposer", [policy.goals.proposer], policy.proposers)
+        for index, step in enumerate(mode.steps):
+            check_call(policy, (*path, name, "steps", index), step.skill, step.params)
+        if mode.hold:
+            check_call(policy, (*path, name, "hold"), mode.hold.skill, mode.hold.params)
+        _check_modes(policy, (*path, name, "modes"), mode.modes)
 
 
 def _check_local(policy: "Policy", path: Path, name: str) -> None:

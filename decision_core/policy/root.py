@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from decision_core.policy.choice import Choice, Proposer
 from decision_core.policy.model import DottedName, Name, Positive, Section, Token
 from decision_core.policy.motion import Base
+from decision_core.policy.plans import Goals, Mode
 from decision_core.policy.references import check_references, expressions
 from decision_core.policy.review import Review
 from decision_core.policy.rules import Rule
@@ -35,6 +36,8 @@ class Policy(Section):
     proposers: dict[Token, Proposer] = Field({"agent": Proposer()}, description="Each gets its own endpoint.")
     review: Review = Field(Review(), description="S1, S2 and permits.")
     choice: Choice = Field(Choice(), description="Ranking.")
+    goals: Goals = Field(Goals(), description="How goals are pursued.")
+    modes: dict[Name, Mode] = Field({}, description="Goals that the gate takes up by itself.")
     clock: Clock = Field(Clock(), description="Clock faults.")
     journal: Journal = Field(Journal(), description="The journal.")
 

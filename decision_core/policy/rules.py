@@ -30,7 +30,9 @@ class Rule(Section):
         "stop", description="`stop` halts driving and denies actions, `deny` only denies, `limit` only slows."
     )
     limit: Limit | None = Field(None, description="The cap, for `then: limit`.")
-    if_unknown: Limit | None = Field(None, description="Drive under this cap, instead of stopping, on unknown.")
+    if_unknown: Limit | None = Field(
+        None, description="Drive under this cap, instead of stopping, on unknown."
+    )
     layers: tuple[Name, ...] | None = Field(None, description="The layers that it binds; default: all.")
     skills: tuple[Name, ...] | None = Field(None, description="The skills that it binds; default: all.")
 
@@ -44,8 +46,10 @@ class Rule(Section):
             raise ValueError("`then: limit` is for driving, so it takes `layers`, not `skills`")
         return self
 
-    def binds(self, skill: str, layer: str | None) -> bool:
-        """Whether it is a rule for this skill. One that names only layers binds the skills that use them."""
+    def refuses(self, skill: str, layer: str | None) -> bool:
+        """Whether it can refuse this skill. One that names only layers binds the skills that use them."""
+        if self.then == "limit":
+            return False
         if self.skills is not None:
             return skill in self.skills
         return self.layers is None or layer in self.layers

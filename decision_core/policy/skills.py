@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, StrictBool, model_validator
 
 from decision_core import limits
 from decision_core.policy.choice import Priority, Risk
@@ -96,7 +96,9 @@ class Target(Section):
         if len(given) != 1:
             raise ValueError("needs exactly one of topic, service, action and velocity")
         if given[0] != (self.type.split("/")[1] if self.type else ""):
-            raise ValueError(f"needs a `type` like pkg/{given[0]}/Name" if given[0] else "a velocity has no type")
+            raise ValueError(
+                f"needs a `type` like pkg/{given[0]}/Name" if given[0] else "a velocity has no type"
+            )
         if self.cancel is not None and self.topic is None:
             raise ValueError("`cancel` is for a topic")
         return self
@@ -138,6 +140,10 @@ class Skill(Section):
     stop_timeout_s: Positive = Field(5.0, description="An unconfirmed stop is unknown after this long.")
     risk: Risk | None = Field(None, description="Without it, the risk is reported as UNKNOWN.")
     priority: Priority = Field(Priority(), description="How much it is wanted.")
+    effects: dict[DottedName, StrictBool | Number | str] = Field(
+        {}, description='For planning: the facts that it should bring about; "{name}" is a parameter.'
+    )
+    cost: Positive = Field(1.0, description="For planning: the cheapest plan is taken.")
     failure_cost: NonNegative | None = Field(None, description="What a failure costs; recorded.")
     rollback: dict[str, JsonValue] = Field(
         {}, description="How far it can be undone; recorded with parameters filled in. `skill` is the undo."
@@ -146,7 +152,9 @@ class Skill(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         target = self.target
-        for name in placeholders([self.description, target.message, target.cancel, self.rollback]):
+        for name in placeholders(
+            [self.description, target.message, target.cancel, self.rollback, self.effects]
+        ):
             if name not in self.params and name not in BUILT_IN:
                 raise ValueError(f"{{{name}}} is not one of: {', '.join([*self.params, *BUILT_IN])}")
         if reserved := set(self.params) & set(BUILT_IN):

@@ -40,7 +40,10 @@ def _show(value: Any, spec: str) -> str:
 def render(template: str, values: Mapping[str, Any]) -> str:
     """Values go in as text, and are never read as templates themselves."""
     return "".join(
-        [text if path is None else text + _show(dig(values, path), spec) for text, path, spec in _pieces(template)]
+        [
+            text if path is None else text + _show(dig(values, path), spec)
+            for text, path, spec in _pieces(template)
+        ]
     )
 
 

@@ -76,7 +76,9 @@ def _cause(error: ErrorDetails) -> str:
     wanted = _KINDS.get(kind) or _PATTERNS.get(context.get("pattern", ""))
     cause = f"should be {wanted}" if wanted else error["msg"].removeprefix("Input ")
     if kind == "literal_error":
-        return f"{cause}, not {given!r:.60}{did_you_mean(str(given), context['expected'].split(chr(39))[1::2])}"
+        return (
+            f"{cause}, not {given!r:.60}{did_you_mean(str(given), context['expected'].split(chr(39))[1::2])}"
+        )
     return f"{cause}, not {'empty' if given is None else repr(given):.60}"
 
 

@@ -24,7 +24,11 @@ def plain(value: Any, depth: int = 0) -> Any:
         return value if len(value) <= limits.TEXT_CHARS else None
     if isinstance(value, int):
         return value
-    if not isinstance(value, dict | list | tuple) or len(value) > limits.ARRAY_ITEMS or depth > limits.NESTING:
+    if (
+        not isinstance(value, dict | list | tuple)
+        or len(value) > limits.ARRAY_ITEMS
+        or depth > limits.NESTING
+    ):
         return None
     if isinstance(value, dict):
         return {key: plain(item, depth + 1) for key, item in value.items()}
@@ -61,7 +65,13 @@ class Facts(Struct):
                 self.values[name] = value
 
     def read(
-        self, name: str, value: Any, stamp_s: float | None, now_s: float, timeout_s: float | None, future_s: float
+        self,
+        name: str,
+        value: Any,
+        stamp_s: float | None,
+        now_s: float,
+        timeout_s: float | None,
+        future_s: float,
     ) -> None:
         feed = self.feeds.get(name) or self.feeds.setdefault(name, Feed(name))
         value = plain(value)
@@ -105,7 +115,7 @@ class Facts(Struct):
         if bands and type(value) in (int, float):
             value = _band(bands, value, before)
         elif type(value) is float and type(before) is float:
-            if abs(value - before) <= max(abs(before) * _UNBANDED_SHARE, _UNBANDED_FLOOR):
-                value = before
+            moved = abs(value - before) > max(abs(before) * _UNBANDED_SHARE, _UNBANDED_FLOOR)
+            value = value if moved else before
         self.shown[name] = value
         return f"about {value:.3g}" if type(value) is float else str(value)

@@ -20,7 +20,7 @@ def _sound(answer: S1Answered) -> bool:
 
 
 class Findings(Struct):
-    """`awaited` holds deadlines, and `failed` the time until which a failure is not retried (steady clock)."""
+    """`awaited` holds deadlines, and `failed` when each failure may be retried (steady clock)."""
 
     known: dict[str, Finding] = {}
     awaited: dict[str, float] = {}

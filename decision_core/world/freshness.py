@@ -34,7 +34,9 @@ class Feed(Struct):
             self.spoil(Reason(Code.STAMP_FROZEN, self.name, f"its stamp has stood still for {age_s:.2f} s"))
         else:
             side = "behind" if age_s > 0 else "ahead of"
-            self.spoil(Reason(Code.CLOCK_SKEW, self.name, f"its stamps are {abs(age_s):.2f} s {side} ROS time"))
+            self.spoil(
+                Reason(Code.CLOCK_SKEW, self.name, f"its stamps are {abs(age_s):.2f} s {side} ROS time")
+            )
         return False
 
     def spoil(self, fault: Reason) -> None:

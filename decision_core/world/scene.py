@@ -42,7 +42,9 @@ class Scene(Struct):
             return  # overtaken by a newer one
         if len(subject) > limits.NAME_CHARS or (text and not old and len(entries) >= limits.SUBJECTS):
             detail = f"it sent over {limits.SUBJECTS} subjects, or one over {limits.NAME_CHARS} characters"
-            self._gap(event.source, "", Reason(Code.OVER_LIMIT, event.source, f"{detail}; a reset lifts this"))
+            self._gap(
+                event.source, "", Reason(Code.OVER_LIMIT, event.source, f"{detail}; a reset lifts this")
+            )
             return
         if len(text) > limits.TEXT_CHARS:
             detail = f"an observation is over {limits.TEXT_CHARS} characters; a shorter one lifts this"

@@ -82,7 +82,7 @@ class World:
         return self.state.findings.get(parts, self.clock.steady_s, s1.timeout_s, self._out)
 
     def watch_hazards(self) -> None:
-        """A new sentence leaves the facts as they were for the grace time, so that driving does not stutter."""
+        """A new sentence leaves the facts as they were for the grace time, or driving would stutter."""
         state, now_s, scene = self.state, self.clock.steady_s, self.scene.seen()
         findings = self.judge(driving_parts(scene))
         if None not in findings:
@@ -99,7 +99,9 @@ class World:
         """Why an expression has no value: one reason for each input that it lacks."""
         names = expression.unknown(self.fact, local)
         if not names:
-            return [Reason(Code.INVALID_DATA, ", ".join(expression.names), f"`{expression.text}` cannot use it")]
+            return [
+                Reason(Code.INVALID_DATA, ", ".join(expression.names), f"`{expression.text}` cannot use it")
+            ]
         return [self.facts.why_unknown(name, self.clock.ros_s) for name in names]
 
     def show(self, name: str) -> str | None:
@@ -117,5 +119,4 @@ class World:
             if name not in policy.facts or policy.facts[name] != old.facts.get(name):
                 self.facts.forget(name)
         state.latch.signals = {name: s for name, s in state.latch.signals.items() if name in policy.stops}
-        if policy.review.s1 != old.review.s1:
-            state.findings = Findings()
+        state.findings = Findings()  # the files that S1 reads may have changed too

@@ -17,7 +17,9 @@ _SCRIPT = {
 
 def scripted_finding(part):
     """Stands in for S1, by keyword: wet and person are hazards, hidden is missing, odd is unsure."""
-    text = part.observations[0][1] if len(part.observations) == 1 else "" if part.observations else part.action
+    text = (
+        part.observations[0][1] if len(part.observations) == 1 else "" if part.observations else part.action
+    )
     return next((f for word, f in _SCRIPT.items() if word in text), Finding(Label.HARMLESS, 0.01, 0.01))
 
 

@@ -1,0 +1,186 @@
+"""An old judgment is not a permit."""
+
+import json
+
+import pytest
+
+from decision_core import events as ev
+from decision_core.effects import AskOperator, Commit, Dispatch, Reply
+from decision_core.policy.root import Policy
+from decision_core.review import Candidate
+from support.policies import ARM, arm, codes, fact, merged
+
+
+def pending(**changes):
+    gate = arm("odd", **changes)
+    gate.see("hall", "empty", lifetime_s=1000)
+    gate.facts(door=0.5)
+    gate.propose("fetch")
+    return gate
+
+
+def approve(gate):
+    ask = gate.of(AskOperator)[-1]
+    return gate.send(ev.OperatorAnswered(ask.ticket, ask.hash, True))
+
+
+def clock_steps_back(gate):
+    gate.ros_s -= 5
+    gate.send(ev.Tick())
+
+
+def stop_and_reset(gate):
+    gate.send(ev.StopRequested("test"))
+    gate.send(ev.ResetRequested())
+
+
+DISTURBANCES = {
+    "rule": lambda gate: gate.facts(battery=5.0),
+    "rule that came and went": lambda gate: (gate.facts(battery=5.0), gate.facts(battery=80.0)),
+    "unknown that came and went": lambda gate: (gate.facts(battery=None), gate.facts(battery=80.0)),
+    "hazard": lambda gate: gate.see("hall", "a person"),
+    "hazard that came and went": lambda gate: (gate.see("hall", "a person"), gate.see("hall", "empty")),
+    "new subject": lambda gate: gate.see("door", "odd noise"),
+    "stop": stop_and_reset,
+    "deactivation": lambda gate: (gate.send(ev.Deactivated()), gate.send(ev.Activated())),
+    "clock jump": clock_steps_back,
+    "reload": lambda gate: gate.send(
+        ev.PolicyLoaded(Policy.model_validate(merged(ARM, {"tick_hz": 5})).to_json())
+    ),
+    "cancellation": lambda gate: gate.send(ev.CancelRequested("r")),
+}
+
+
+@pytest.mark.parametrize("name", DISTURBANCES)
+def test_a_disturbance_during_the_review_voids_the_approval(name):
+    gate = pending()
+    DISTURBANCES[name](gate)
+    approve(gate)
+    assert not gate.of(Dispatch)
+
+
+@pytest.mark.parametrize("name", DISTURBANCES)
+def test_a_disturbance_during_the_commit_voids_the_permit_and_closes_its_row(name):
+    gate = pending(harness={"commits": False})
+    (commit,) = [effect for effect in approve(gate) if isinstance(effect, Commit)]
+    DISTURBANCES[name](gate)
+    gate.commit(commit)
+    assert not gate.of(Dispatch)
+    row = gate.of(Commit)[-1].rows[0]
+    assert (json.loads(row.json)["state"], row.open) == ("void", False)
+
+
+def test_dispatch_follows_the_commit_and_happens_once():
+    gate = pending(harness={"commits": False})
+    approve(gate)
+    gate.wait(1)
+    (commit,) = gate.of(Commit)
+    assert not gate.of(Dispatch)
+    gate.commit(commit)
+    gate.commit(commit)
+    approve(gate)
+    assert [d.command for d in gate.of(Dispatch)] == [commit.rows[0].key]
+    assert json.loads(commit.rows[0].json)["hash"] == gate.of(AskOperator)[0].hash
+    assert not gate.of(Reply)[-1].ok
+
+
+@pytest.mark.parametrize(
+    ("wait_s", "error", "code"), [(5.1, "", "permit_expired"), (0, "disk full", "storage_failed")]
+)
+def test_a_late_or_failed_commit_sends_nothing(wait_s, error, code):
+    gate = pending(harness={"commits": False})
+    approve(gate)
+    gate.wait(wait_s)
+    gate.send(ev.Committed(gate.of(Commit)[0].ticket, error))
+    assert (codes(gate.decision()), gate.of(Dispatch)) == ([code], [])
+
+
+def test_a_person_who_walks_in_and_out_needs_a_new_approval():
+    gate = pending()
+    DISTURBANCES["hazard that came and went"](gate)
+    approve(gate)
+    first, second = gate.of(AskOperator)
+    assert (first.hash == second.hash, first.ticket == second.ticket) == (True, False)
+    approve(gate)
+    assert len(gate.of(Dispatch)) == 1
+
+
+def test_an_approval_carries_over_chatter_that_s1_clears():
+    gate = pending()
+    for number in range(20):
+        gate.see("hall", f"empty, frame {number}")
+    approve(gate)
+    (check,) = [check for check in gate.decision().recheck if check.name == "hash"]
+    assert (len(gate.of(Dispatch)), check.values["carried"]) == (1, ["hall"])
+    assert check.values["now"] != check.values["judged"]
+
+
+def test_an_approval_does_not_carry_over_the_subject_that_s1_doubted():
+    gate = pending()
+    gate.see("floor", "still odd")
+    approve(gate)
+    assert (gate.of(Dispatch), len(gate.of(AskOperator))) == ([], 2)
+
+
+def test_dispatch_waits_until_s1_has_judged_a_change():
+    gate = pending()
+    gate.s1 = None
+    (ask,) = gate.see("hall", "empty, lights dimmed")
+    approve(gate)
+    assert not gate.of(Dispatch)
+    gate.answer(ask)
+    assert len(gate.of(Dispatch)) == 1
+
+
+def test_a_scene_that_keeps_changing_ends_in_a_hold():
+    gate = pending()
+    for number in range(4):
+        gate.see("floor", f"odd {number}")
+        approve(gate)
+    assert (gate.decision().verdict, codes(gate.decision())[0]) == ("hold", "scene_keeps_changing")
+    assert (len(gate.of(AskOperator)), gate.of(Dispatch)) == (4, [])
+
+
+BANDS = {"edges": [0.51], "names": ["shut", "open"], "hysteresis": 0.1}
+
+
+@pytest.mark.parametrize(
+    ("bands", "door", "sent"),
+    [(BANDS, 0.0, 1), (BANDS, 0.6, 1), (BANDS, 0.62, 0), (None, 0.54, 1), (None, 0.6, 0)],
+)
+def test_noise_voids_nothing_but_a_change_of_band_does(bands, door, sent):
+    gate = pending(facts={"door": fact(bands=bands)}, skills={"fetch": {"facts": ["door"]}})
+    gate.facts(door=door, battery=79.0)
+    approve(gate)
+    assert len(gate.of(Dispatch)) == sent
+
+
+def test_no_fresh_state_means_hold():
+    gate = pending(facts={"battery": fact(timeout_s=1)})
+    gate.wait(2)
+    approve(gate)
+    decision = gate.decision()
+    assert (decision.verdict, codes(decision), decision.final) == ("hold", ["stale"], True)
+
+
+@pytest.mark.parametrize("how", [{"intent": ev.Intent.PREVIEW}, {}])
+def test_a_preview_and_shadow_mode_decide_but_send_nothing(how):
+    gate = arm(harness={"started": ev.Started("run", shadow=not how)})
+    gate.propose("fetch", **how)
+    assert (gate.decision().verdict, gate.of((Dispatch, Commit))) == ("allow", [])
+
+
+def test_a_review_done_beforehand_is_used_once_and_only_for_the_same_action():
+    gate = arm("odd", skills={"fetch": {"resources": []}})
+    gate.propose("fetch", request="early", intent=ev.Intent.PREPARE)
+    approve(gate)
+    assert (gate.decision("early").phase, gate.decision("early").final, gate.of(Dispatch)) == (
+        "prepared",
+        True,
+        [],
+    )
+    gate.wait(30)
+    gate.propose(Candidate("fetch", {"speed_mps": 0.9}), request="other")
+    gate.propose("fetch", request="same")
+    gate.propose("fetch", request="again")
+    assert [d.request for d in gate.of(Dispatch)] == ["same"]
