@@ -33,7 +33,8 @@ class Screen:
     def __init__(self, world: World, motion: VelocityLane | None, state: ActionState) -> None:
         self._world, self._motion, self._state = world, motion, state
         self._tests: dict[tuple[str, bool], tuple[tuple[_Test, ...], tuple[_Test, ...]]] = {}
-        self._shared: dict[tuple[str, ...], _Results] = {}
+        self._rule_sets: dict[tuple[_Test, ...], tuple[_Test, ...]] = {}
+        self._shared: dict[int, _Results] = {}
         self._shared_at = -1
 
     def local(self, proposal: Proposal, option: Option) -> dict[str, Any]:
@@ -122,23 +123,22 @@ class Screen:
             common = tuple(test for test in rules if test[1].names == test[1].facts)
             conditions = skill.maintains if running else (*skill.requires, *skill.maintains)
             own = (*(test for test in rules if test not in common), *((name, c, True) for c in conditions))
-            self._tests[name, running] = common, own
+            self._tests[name, running] = self._rule_sets.setdefault(common, common), own
         return self._tests[name, running]
 
     def _common(self, tests: tuple[_Test, ...]) -> _Results:
         if self._shared_at != self._world.facts.version:
             self._shared_at, self._shared = self._world.facts.version, {}
-        names = tuple([test[0] for test in tests])
-        results = self._shared.get(names)
+        results = self._shared.get(id(tests))
         # Why a fact is unknown can change while its value does not, so only clean passes are reused.
         if results is None or results[1]:
-            results = self._shared[names] = self._run(tests, {})
+            results = self._shared[id(tests)] = self._run(tests, {})
         return results
 
     def _run(self, tests: tuple[_Test, ...], local: Mapping[str, Any]) -> _Results:
-        world, checks, reasons = self._world, [], []
+        world, fact, checks, reasons = self._world, self._world.fact, [], []
         for name, condition, wanted in tests:
-            value, values = condition.evaluate(world.fact, local), condition.read(world.fact, local)
+            value, values = condition.evaluate(fact, local), condition.read(fact, local)
             checks.append(Check(name, condition.text, None if value is None else value is wanted, values))
             if value is None:
                 reasons += world.why_unknown(condition, local)
@@ -148,4 +148,4 @@ class Screen:
                 reasons.append(
                     Reason(code, name, f"`{condition.text}` {state}{', with ' if read else ''}{read}")
                 )
-        return tuple(checks), list(dict.fromkeys(reasons))
+        return tuple(checks), reasons and list(dict.fromkeys(reasons))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count, islice, product
+from math import inf
 from typing import Any, NamedTuple
 
 from decision_core import limits
@@ -57,45 +58,47 @@ def search(policy: Policy, ask: AskPlan) -> PlanFound:
     moves = list(islice(_moves(policy, ask), budget + 1))
     if len(moves) > budget:
         return spent
-    parts = condition(ask.goal).conjuncts()
+    parts = _least_costs(condition(ask.goal).conjuncts(), moves)
     changing = list(dict.fromkeys(fact for move in moves for fact in move.effects))
-    # The least that settling one part of the goal can cost, so that the estimate never overshoots.
-    reach = [sum(not move.effects.keys().isdisjoint(part.facts) for part in parts) for move in moves]
-    per_part = min((move.cost / n for move, n in zip(moves, reach, strict=True) if n), default=0.0)
-
-    def unmet(facts: dict[str, Any]) -> int:
-        return sum([part.evaluate(facts.get) is not True for part in parts])
-
-    order, cheapest, cut_short = count(), {}, False
-    start = repr([ask.facts.get(name) for name in changing])
     frontier: list[tuple[float, int, int, float, str, dict[str, Any], tuple[Candidate, ...]]] = []
-    heappush(frontier, (0.0, unmet(ask.facts), 0, 0.0, start, ask.facts, ()))
-    cheapest[start] = 0.0
+    cheapest: dict[str, float] = {}
+    order, cut_short = count(), False
+
+    def reach(facts: dict[str, Any], cost: float, steps: tuple[Candidate, ...]) -> None:
+        key = repr([facts.get(name) for name in changing])
+        if cost < cheapest.get(key, inf):
+            cheapest[key] = cost
+            unmet = [least for part, least in parts if part.evaluate(facts.get) is not True]
+            # Rounding makes equal estimates tie, and a tie goes to the state that is nearer the goal.
+            heappush(
+                frontier, (round(cost + sum(unmet), 9), len(unmet), next(order), cost, key, facts, steps)
+            )
+
+    reach(ask.facts, 0.0, ())
     while frontier:
-        _, left, _, cost, key, facts, steps = heappop(frontier)
+        estimate, left, _, cost, key, facts, steps = heappop(frontier)
         if not left:
             return PlanFound(ask.ticket, steps)
+        if estimate == inf:
+            break
         if len(cheapest) > budget:
             return spent
-        cut_short = cut_short or len(steps) >= limits.PLAN_STEPS
-        if cost > cheapest[key] or len(steps) >= limits.PLAN_STEPS:
-            continue
-        for move in _applicable(moves, facts):
-            after, total = {**facts, **move.effects}, cost + move.cost
-            key = repr([after.get(name) for name in changing])
-            if key not in cheapest or total < cheapest[key]:
-                cheapest[key], left = total, unmet(after)
-                entry = (
-                    total + left * per_part,
-                    left,
-                    next(order),
-                    total,
-                    key,
-                    after,
-                    (*steps, move.candidate),
-                )
-                heappush(frontier, entry)
+        if len(steps) >= limits.PLAN_STEPS:
+            cut_short = True
+        elif cost == cheapest[key]:
+            for move in _applicable(moves, facts):
+                reach({**facts, **move.effects}, cost + move.cost, (*steps, move.candidate))
     return spent if cut_short else PlanFound(ask.ticket, failure=_no_plan(ask))
+
+
+def _least_costs(parts: list[Condition], moves: list[_Move]) -> list[tuple[Condition, float]]:
+    """Each part's least cost. A move's cost is shared among its parts, so that no sum overshoots."""
+    least = dict.fromkeys(parts, inf)
+    for move in moves:
+        touched = [part for part in least if not move.effects.keys().isdisjoint(part.facts)]
+        for part in touched:
+            least[part] = min(least[part], move.cost / len(touched))
+    return list(least.items())
 
 
 def _applicable(moves: list[_Move], facts: dict[str, Any]) -> Iterator[_Move]:

@@ -152,8 +152,11 @@ class _Compiler:
         if node.id in self._bound:
             return f"dig({self._bound[node.id]},{tuple(path)!r})"
         name = ".".join([node.id, *path])
-        local = node.id in LOCAL_ROOTS
-        self.names[name] = f"dig(local,{(node.id, *path)!r})" if local else f"fact({name!r})"
+        if node.id not in LOCAL_ROOTS:
+            self.names[name] = f"fact({name!r})"
+        else:
+            first = f"local.get({node.id!r},NO_LOCALS).get({path[0]!r})" if path else "None"
+            self.names[name] = f"dig({first},{tuple(path[1:])!r})" if path[1:] else first
         return self.names[name]
 
     def _numeric(self, template: str, operands: list[ast.expr]) -> str:

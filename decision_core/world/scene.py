@@ -103,7 +103,11 @@ class Scene(Struct):
 
     def fresh(self, subject: str | None = None) -> bool:
         """Whether there is an unexpired observation of the subject, or of anything."""
-        return any(not e.seen.expired and subject in (None, e.seen.subject) for e in self._entries())
+        for entries in self.sources.values():
+            for name, entry in entries.items():
+                if not entry.seen.expired and subject in (None, name):
+                    return True
+        return False
 
     def problems(self) -> list[Reason]:
         return [reason for gaps in self.gaps.values() for reason in gaps.values()]
