@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from decision_core.events import Sensed
 from decision_core.messages.records import Cloud
-from decision_core.messages.reduction import Reducer, UnusableError, nearest_by_bearing
+from decision_core.messages.reduction import MOST_POINTS, Reducer, UnusableError, thinned
 from decision_core.motion import coverage as sectors
 from decision_core.world.frames import Transform
 
@@ -64,10 +64,13 @@ class CloudReducer(Reducer):
             valid &= squares <= (self.horizon_m + abs(complex(mount.x_m, mount.y_m))) ** 2
             valid &= (z_m >= source.min_height_m - mount.z_m) & (z_m <= source.max_height_m - mount.z_m)
         kept = valid.nonzero()[0]
-        x_m, y_m = x_m[kept] + mount.x_m, y_m[kept] + mount.y_m
+        x_m, y_m = x_m.take(kept) + mount.x_m, y_m.take(kept) + mount.y_m
         if (on_body := self.on_body(x_m, y_m)) is not None:
             x_m, y_m = x_m[~on_body], y_m[~on_body]
-        return self.sensed(cloud.stamp_s, nearest_by_bearing(x_m, y_m), mount, range_m, seen)
+        if len(x_m) > MOST_POINTS:
+            nearest = thinned(x_m, y_m)
+            x_m, y_m = x_m[nearest], y_m[nearest]
+        return self.sensed(cloud.stamp_s, x_m.astype(np.complex128) + 1j * y_m, mount, range_m, seen)
 
     def _view(
         self, x_m: NDArray[np.float32], y_m: NDArray[np.float32], valid: NDArray[np.bool_]

@@ -1,6 +1,6 @@
 """What every range source shares: its mount, the robot's own body, and how much of a reading is kept."""
 
-from math import inf, pi
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from decision_core.reasons import Code
 from decision_core.world.frames import Frames, Transform
 
 MOST_POINTS = 720
-"""A denser reading keeps the nearest point in each half degree around the robot."""
+"""A denser reading keeps the nearest point in about each half degree around the robot."""
 _LEAST_HORIZON_M = 2.0
 _PATH_HORIZON_M = 8.0
 _SPARE_M = 0.5
@@ -51,18 +51,18 @@ def horizon_m(policy: Policy) -> float:
     return max(needs_m)
 
 
-def nearest_by_bearing(x_m: NDArray[np.floating], y_m: NDArray[np.floating]) -> Points:
-    if len(x_m) > MOST_POINTS:
-        bins = ((np.arctan2(y_m, x_m) + pi) * (MOST_POINTS / (2 * pi))).astype(np.intp)
-        squares = x_m * x_m + y_m * y_m
-        least = np.full(MOST_POINTS + 1, inf, squares.dtype)
-        np.minimum.at(least, bins, squares)
-        ties = (squares == least[bins]).nonzero()[0]
-        chosen = ties[np.unique(bins[ties], return_index=True)[1]]
-        x_m, y_m = x_m[chosen], y_m[chosen]
-    points = x_m.astype(np.complex128)
-    points.imag = y_m
-    return points
+def thinned(x_m: NDArray[np.floating], y_m: NDArray[np.floating]) -> NDArray[np.intp]:
+    """The index of the nearest point in each bearing that has any."""
+    # From -2 to 2 once around the robot, nearly as evenly as arctan2 and many times faster.
+    bearings = np.copysign(1 - y_m / (np.abs(x_m) + np.abs(y_m) + 1e-9), x_m)
+    bins = ((bearings + 2) * (MOST_POINTS / 4)).astype(np.intp)
+    squares = x_m * x_m + y_m * y_m
+    least = np.full(MOST_POINTS + 1, inf, squares.dtype)
+    np.minimum.at(least, bins, squares)
+    ties = (squares == least.take(bins)).nonzero()[0]
+    chosen = np.full(MOST_POINTS + 1, -1, np.intp)
+    np.maximum.at(chosen, bins.take(ties), ties)
+    return chosen[chosen >= 0]
 
 
 class Reducer:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from decision_core.events import Sensed
 from decision_core.messages.fields import seconds
 from decision_core.messages.records import Scan
-from decision_core.messages.reduction import Reducer, UnusableError, nearest_by_bearing
+from decision_core.messages.reduction import MOST_POINTS, Reducer, UnusableError, thinned
 from decision_core.motion import coverage as sectors
 from decision_core.motion.shapes import Floats, Points, Shape
 from decision_core.world.frames import Transform
@@ -100,7 +100,7 @@ class ScanReducer(Reducer):
         if not 0 <= scan.min_m < scan.max_m:
             raise UnusableError(f"range_min {scan.min_m:g} and range_max {scan.max_m:g} leave no range")
         sensed, returns = self._reduce(scan, now_s)
-        if returns.any():
+        if np.count_nonzero(returns):
             near = np.count_nonzero(returns & (scan.ranges_m < min(scan.max_m * _FAR_SHARE, 1e6)))
             self._near_share, self._returned_s = near / count, now_s
         elif self._near_share and self.source.all_lost == "unknown":
@@ -150,7 +150,8 @@ class ScanReducer(Reducer):
             shadowed = np.zeros(len(returns), bool) if invalid is None else invalid
             shadowed[kept[on_body]], returns[kept[on_body]] = True, False
             points, unseen = points[~on_body], beams.runs(shadowed, source.blind_rad)
-        points = nearest_by_bearing(points.real, points.imag)
+        if len(points) > MOST_POINTS:
+            points = points[thinned(points.real, points.imag)]
         range_m = scan.max_m * beams.flatness
         return self.sensed(scan.stamp_s, points, mount, range_m, beams.seen & ~unseen, blind), returns
 
@@ -162,7 +163,7 @@ class ScanReducer(Reducer):
             ranges_m = scan.ranges_m.astype(np.float64)
         measured = ranges_m >= max(scan.min_m, 1e-9)
         returns = measured & (ranges_m <= min(scan.max_m, 1e6))
-        if measured.all():
+        if np.count_nonzero(measured) == len(measured):
             return ranges_m, returns, None
         close, clear = ranges_m == -inf, measured
         for meaning, which in (

@@ -67,6 +67,16 @@ class Envelope:
         stopping_s = self._reaction_s + age_s + max(linear_s, turn_s) / 2
         return (speed_mps + turn_radps * self._swing_m) * stopping_s < sight.open_m
 
+    def _misses(self, sight: Sight, velocity: Velocity, age_s: float) -> bool:
+        """The next most common case, as in a corridor: a box around the envelope is empty."""
+        stopping_s = self.stopping_s(velocity, age_s)
+        x_m, y_m, turn_rad = velocity[0] * stopping_s, velocity[1] * stopping_s, abs(velocity[2]) * stopping_s
+        pad_m = self._margin_m + turn_rad * (self._swing_m + hypot(x_m, y_m) / 2)
+        back_m, front_m, right_m, left_m = self.footprint.box
+        back_m, front_m = (back_m, front_m + x_m) if x_m > 0 else (back_m + x_m, front_m)
+        right_m, left_m = (right_m, left_m + y_m) if y_m > 0 else (right_m + y_m, left_m)
+        return sight.is_empty(back_m - pad_m, front_m + pad_m, right_m - pad_m, left_m + pad_m)
+
     def _share(self, velocity: Velocity, age_s: float, room_s: float) -> float:
         delay_s, braking_s = self._reaction_s + age_s, self._braking_s(velocity)
         if room_s >= delay_s + braking_s:
@@ -127,7 +137,7 @@ class Envelope:
     ) -> tuple[float, Reason | None]:
         """The share that obstacle points allow."""
         sweep_mps = self.sweep_mps(velocity)
-        if not sweep_mps:
+        if not sweep_mps or self._misses(sight, velocity, age_s):
             return _FREE
         creep = min(1.0, self._creep_mps / sweep_mps)
         room_s, index = self._room(sight, velocity)
@@ -147,7 +157,7 @@ class Envelope:
         self, sight: Sight, velocity: Velocity, measured: Velocity, age_s: float
     ) -> tuple[float, Reason | None]:
         """Where the robot is really heading for an obstacle, a command may not keep that motion up."""
-        if self.sweep_mps(measured) <= self._creep_mps * _CREEP_NOISE:
+        if self.sweep_mps(measured) <= self._creep_mps * _CREEP_NOISE or self._misses(sight, measured, age_s):
             return _FREE
         room_s, index = self._room(sight, measured)
         allowed = self._share(measured, age_s, room_s)

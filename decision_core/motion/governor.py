@@ -92,10 +92,11 @@ class Governor:
         share, reason = envelope.seen_share(sight, velocity, age_s) if sight.coverages else (1.0, None)
         if layer.may_creep:
             share = max(share, self._creep_share(velocity))
-        for other, cause in (
-            envelope.clear_share(sight, velocity, age_s, layer.may_dock),
-            envelope.momentum_share(sight, velocity, measured, age_s),
-        ):
+        other, cause = envelope.clear_share(sight, velocity, age_s, layer.may_dock)
+        if other < share:
+            share, reason = other, cause
+        if share > 0.0:
+            other, cause = envelope.momentum_share(sight, velocity, measured, age_s)
             if other < share:
                 share, reason = other, cause
         if reason and share < 1.0:

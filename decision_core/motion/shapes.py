@@ -12,6 +12,8 @@ from decision_core.policy.model import Polygon
 
 Points: TypeAlias = NDArray[np.complex128]
 Floats: TypeAlias = NDArray[np.float64]
+Box: TypeAlias = tuple[float, float, float, float]
+"""The least and the greatest x, then y."""
 
 _STRAIGHT_RADPS = 1e-9
 _ON_EDGE_M = 1e-9
@@ -43,6 +45,7 @@ class Shape:
         self.swing_m = float(np.abs(corners).max())
         """Times the turn rate, the highest speed at which turning carries it into new space."""
         self.reach_m = self.swing_m + self.radius_m
+        self.box: Box = -self.extent_m(-1), self.extent_m(1), -self.extent_m(-1j), self.extent_m(1j)
         self._starts = corners[:, None]
         edges = np.roll(self._starts, -1, axis=0) - self._starts
         self._lengths_m = np.abs(edges)

@@ -7,7 +7,7 @@ import numpy as np
 
 from decision_core.motion import coverage as sectors
 from decision_core.motion.coverage import ALL, DIRECTIONS, Coverage
-from decision_core.motion.shapes import Floats, Points, Shape
+from decision_core.motion.shapes import Box, Floats, Points, Shape
 from decision_core.motion.state import Reading
 
 _WIDE_SECTORS = 6
@@ -15,6 +15,7 @@ _WIDE_SECTORS = 6
 _AXIS_SECTORS = 2
 """...or if a narrower sensor, such as a sonar, points within this much of it."""
 _PROBE_M = 0.05
+_ROUNDING_M = 1e-5
 _NO_POINTS: Points = np.empty(0, np.complex128)
 
 
@@ -41,8 +42,6 @@ class Sight:
         self.coverages = {name: Coverage.unpack(each.coverage) for name, each in readings.items()}
         parts = list(self.by_source.values())
         self.points = parts[0] if len(parts) == 1 else np.concatenate([_NO_POINTS, *parts])
-        self.clearances_m: Floats = footprint.clearance_m(self.points)
-        self.nearest_m = float(self.clearances_m.min(initial=inf))
         self.stamp_s, self.seen, self.blind = inf, 0, 0
         for name, coverage in self.coverages.items():
             feed = readings[name].feed
@@ -54,8 +53,29 @@ class Sight:
         """The robot can move this far in any way at all."""
         if self.seen == ALL:
             range_m = min(each.range_m - abs(each.origin) for each in self.coverages.values())
-            self.open_m = min(self.nearest_m, range_m - footprint.reach_m) - margin_m
+            self.open_m = float(np.abs(self.points).min(initial=range_m)) - footprint.reach_m - margin_m
         self._views_m: dict[int, float] = {}
+        self._empty: Box = (inf, -inf, inf, -inf)
+
+    @cached_property
+    def clearances_m(self) -> Floats:
+        return self._footprint.clearance_m(self.points)
+
+    @cached_property
+    def nearest_m(self) -> float:
+        return float(self.clearances_m.min(initial=inf))
+
+    def is_empty(self, back_m: float, front_m: float, right_m: float, left_m: float) -> bool:
+        """Whether a box holds no point. The next one asked about is usually inside the last, grown to fit."""
+        known = self._empty
+        if known[0] < back_m and front_m < known[1] and known[2] < right_m and left_m < known[3]:
+            return True
+        along_m = np.abs(self.points.real - (back_m + front_m) / 2) - (front_m - back_m) / 2
+        across_m = np.abs(self.points.imag - (right_m + left_m) / 2) - (left_m - right_m) / 2
+        spare_m = float(np.maximum(along_m, across_m).min(initial=inf)) - _ROUNDING_M
+        if spare_m > 0:
+            self._empty = back_m - spare_m, front_m + spare_m, right_m - spare_m, left_m + spare_m
+        return spare_m > 0
 
     def source_of(self, index: int) -> str:
         for name, points in self.by_source.items():

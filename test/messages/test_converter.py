@@ -199,7 +199,7 @@ def test_a_dense_cloud_is_thinned_without_losing_its_nearest_point():
     xyz = np.column_stack([1.5 * np.cos(angles), 1.5 * np.sin(angles), np.full_like(angles, 0.5)])
     xyz[12_345] = (0.4, 0.1, 0.5)
     (sensed,) = Topics()("cloud", cloud(NOW_S, xyz))
-    assert len(points_of(sensed)) < 150
+    assert len(points_of(sensed)) < 170
     assert min(points_of(sensed), key=abs) == approx(0.4 + 0.1j)
     assert Coverage.unpack(sensed.coverage).seen == between(-0.6, 0.6)
 
