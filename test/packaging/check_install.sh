@@ -23,7 +23,7 @@ install() {
   fi
 }
 
-probe() { python "$root/test/packaging/probe.py" "$source_tree" "$1"; }
+probe() { timeout --kill-after 10 240 python "$root/test/packaging/probe.py" "$source_tree" "$1"; }
 
 # Stands in for /opt/ros/jazzy: the Jazzy wheels in a prefix of their own, reached only through the
 # variables that setup.bash would set.
