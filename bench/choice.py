@@ -88,7 +88,7 @@ def main() -> None:
         )
     cuts = quantiles(dispatch_us(gate_with(5)), n=100)
     print(
-        f"proposal to dispatch, 5 observations, {RULES} rules: p50 {cuts[49]:.0f} us, p99 {cuts[98]:.0f} us"
+        f"proposal to dispatch under {RULES} rules: p50 {cuts[49]:.0f} us, p99 {cuts[98]:.0f} us"
     )
 
 
