@@ -131,9 +131,7 @@ def reflexes() -> None:
     whole_us = report(
         "20 conditions, the engine's whole tick with S0 and the envelope", lambda: engine.step(tick)
     )
-    print(
-        f"py_trees takes {theirs_us / ours_us:.0f} times the reflexes, {theirs_us / whole_us:.0f} times the tick"
-    )
+    print(f"py_trees takes {theirs_us / ours_us:.0f} times the reflexes, {theirs_us / whole_us:.0f} the tick")
 
 
 if __name__ == "__main__":

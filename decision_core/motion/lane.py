@@ -1,7 +1,5 @@
 """The velocity lane: layers, then S0's rules and limits, then the stopping envelope, then one `Drive`."""
 
-from math import inf
-
 from decision_core.effects import Drive, Outbox
 from decision_core.events import ZERO, Command, Odometry, Proposed, Sensed, Signal, Touched, Velocity
 from decision_core.motion.caps import within_limits
@@ -92,10 +90,11 @@ class VelocityLane:
             reasons.append(request.fault)
         elif not reasons:
             velocity = self._governor.govern(name, request.velocity, reasons)
-        if halted and not world.state.active:
-            due = state.sent_s > -inf and (was_halted != halted or state.sent != ZERO)
-        else:
+        if world.state.active:
             due = (name == commanded != "") or self._is_due(tick, name, velocity, reasons)
+        else:
+            due = state.active  # one last zero, and then the topic is left to others
+        state.active = world.state.active
         if state.layer and not name:
             state.idle_s = self._clock.steady_s
         state.layer, state.reasons = name, tuple(reasons)

@@ -71,6 +71,7 @@ class MotionState(Struct):
     reasons: tuple[Reason, ...] = ()
     idle_s: float = -inf
     """When the last layer fell silent (steady clock)."""
+    active: bool = False
     halted: Reason | None = None
     facts_version: int = -1
     changed: bool = True
@@ -79,7 +80,9 @@ class MotionState(Struct):
 
 def carry_over(old: MotionState, old_policy: Policy, new_policy: Policy) -> MotionState:
     """What survives a reload. Locks and switches may never repeat themselves; commands and scans do."""
-    state = MotionState(sent=old.sent, sent_s=old.sent_s, layer=old.layer, halted=old.halted)
+    state = MotionState(
+        sent=old.sent, sent_s=old.sent_s, layer=old.layer, active=old.active, halted=old.halted
+    )
     if (before := old_policy.base) and (after := new_policy.base):
         state.locks = {name: lock for name, lock in old.locks.items() if name in after.locks}
         for name, reading in old.readings.items():

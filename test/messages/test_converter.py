@@ -1,3 +1,5 @@
+"""ROS messages, as objects and as bytes, become the right inputs or a named fault."""
+
 from math import inf, isnan, nan, pi, radians
 from random import Random
 from types import SimpleNamespace
@@ -5,7 +7,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from pytest import approx
 
 from decision_core import events as ev
 from decision_core.messages.cdr import TwistWriter
@@ -105,7 +106,7 @@ def test_commands_carry_their_stamp_unless_it_is_zero():
 
 
 def test_odometry_gives_the_yaw():
-    assert Topics()("odom", odometry(NOW_S, pose=(1.0, 2.0, -3.0)))[0].pose == approx((1, 2, -3))
+    assert Topics()("odom", odometry(NOW_S, pose=(1.0, 2.0, -3.0)))[0].pose == pytest.approx((1, 2, -3))
 
 
 @pytest.mark.parametrize("frame", ["a", "odo", "base", "base_link", "机器人"])
@@ -152,10 +153,10 @@ def test_a_mount_comes_from_tf_across_branches():
     assert topics("scan", scan(NOW_S, LEFT_ONLY, "laser"))[0].fault.code == "no_transform"
     topics("tf_static", transforms(0, "footprint", "base_link", x=0.1))
     topics("tf_static", transforms(0, "/footprint", "laser", x=0.3, yaw=pi))
-    assert points_of(topics("scan", scan(NOW_S, LEFT_ONLY, "/laser"))[0]) == [approx(0.2 - 1j)]
+    assert points_of(topics("scan", scan(NOW_S, LEFT_ONLY, "/laser"))[0]) == [pytest.approx(0.2 - 1j)]
     topics("tf_static", transforms(0, "footprint", "laser", x=0.5))
     topics.converter = Converter(topics.policy, topics.converter)
-    assert points_of(topics("scan", scan(NOW_S, LEFT_ONLY, "laser"))[0]) == [approx(0.4 + 1j)]
+    assert points_of(topics("scan", scan(NOW_S, LEFT_ONLY, "laser"))[0]) == [pytest.approx(0.4 + 1j)]
 
 
 @pytest.mark.parametrize(
@@ -177,21 +178,23 @@ def test_an_unusable_transform_is_unknown(link):
 def test_an_upside_down_lidar_is_mirrored_with_its_blind_sector():
     ranges = [nan if 20 <= deg <= 50 else 1.0 if deg == 90 else inf for deg in range(-180, 180)]
     (sensed,) = Topics(scan={"mount": {"roll_rad": pi}})("scan", scan(NOW_S, ranges, "any"))
-    assert points_of(sensed) == [approx(-1j)]
+    assert points_of(sensed) == [pytest.approx(-1j)]
     assert Coverage.unpack(sensed.coverage).blind == between(radians(-50), radians(-20))
 
 
 def test_a_tilted_lidar_does_not_take_the_floor_for_an_obstacle():
     topics = Topics(scan={"mount": {"z_m": 0.5, "pitch_rad": pi / 6}})
     (sensed,) = topics("scan", scan(NOW_S, [1.0, 0.5, 1.0], first_rad=-0.01, step_rad=0.01))
-    assert points_of(sensed) == [approx(0.433, abs=1e-3)]
+    assert points_of(sensed) == [pytest.approx(0.433, abs=1e-3)]
 
 
 def test_a_cloud_keeps_what_is_between_floor_and_ceiling():
     topics = Topics()
     topics("tf_static", transforms(0, "base_link", "optical", x=0.1, z=0.5, rotation=(-0.5, 0.5, -0.5, 0.5)))
     right_down_forward = [(0.2, 0.0, 1.0), (0.0, 0.49, 0.8), (0.0, -1.6, 0.8), (nan, nan, nan), (0, 0, 0)]
-    assert points_of(topics("cloud", cloud(NOW_S, right_down_forward, "optical"))[0]) == [approx(1.1 - 0.2j)]
+    assert points_of(topics("cloud", cloud(NOW_S, right_down_forward, "optical"))[0]) == [
+        pytest.approx(1.1 - 0.2j)
+    ]
 
 
 def test_a_dense_cloud_is_thinned_without_losing_its_nearest_point():
@@ -200,7 +203,7 @@ def test_a_dense_cloud_is_thinned_without_losing_its_nearest_point():
     xyz[12_345] = (0.4, 0.1, 0.5)
     (sensed,) = Topics()("cloud", cloud(NOW_S, xyz))
     assert len(points_of(sensed)) < 170
-    assert min(points_of(sensed), key=abs) == approx(0.4 + 0.1j)
+    assert min(points_of(sensed), key=abs) == pytest.approx(0.4 + 0.1j)
     assert Coverage.unpack(sensed.coverage).seen == between(-0.6, 0.6)
 
 
@@ -267,7 +270,7 @@ def test_the_position_is_as_old_as_its_oldest_link():
     topics = Topics()
     assert topics("tf", transforms(99.9, "odom", "base_link", x=1.0)) == []
     (located,) = topics("tf", transforms(99.0, "map", "odom", x=5.0, yaw=pi / 2))
-    assert (located.stamp_s, located.x_m, located.y_m) == approx((99.0, 5.0, 1.0))
+    assert (located.stamp_s, located.x_m, located.y_m) == pytest.approx((99.0, 5.0, 1.0))
     assert topics("tf", transforms(NOW_S, "base_link", "wheel")) == []
 
 

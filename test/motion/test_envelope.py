@@ -1,10 +1,11 @@
+"""The stopping envelope, at its boundaries and against a brute-force oracle."""
+
 from math import cos, sin
 from random import Random
 
 import numpy as np
 import pytest
 import shapely
-from pytest import approx
 
 from decision_core import events as ev
 from decision_core.engine import Engine
@@ -68,7 +69,7 @@ def test_what_is_sent_is_safe_and_no_slower_than_it_must_be(base, drive):
         if velocity != asked:
             limited += 1
             share = np.abs(velocity).sum() / np.abs(asked).sum()
-            assert velocity == approx(tuple(share * axis for axis in asked))
+            assert velocity == pytest.approx(tuple(share * axis for axis in asked))
             faster = share * 1.01 if share else 0.0101 / (abs(speed) + abs(turn) * 0.53 * bool(base))
             assert least_clearance_m(base, points, tuple(faster * axis for axis in asked), age_s) < MARGIN_M
     assert limited >= 10
@@ -86,7 +87,7 @@ def test_what_is_sent_is_safe_and_no_slower_than_it_must_be(base, drive):
     ],
 )
 def test_the_speed_falls_to_zero_at_the_margin(point, speed_mps):
-    assert sent([point], 0.5)[0] == approx(speed_mps, abs=5e-5)
+    assert sent([point], 0.5)[0] == pytest.approx(speed_mps, abs=5e-5)
 
 
 @pytest.mark.parametrize(("y_m", "passes"), [(0.2501, True), (0.2499, False)])
@@ -104,14 +105,14 @@ def test_a_new_scan_acts_without_waiting_for_a_command():
         (0.5, 0, 0),
         [("obstacle", "scan")],
     )
-    assert robot.lane.blocking_points() == [approx((0.24, 0))]
+    assert robot.lane.blocking_points() == [pytest.approx((0.24, 0))]
     assert robot.look()[0].velocity == (0.5, 0, 0)
 
 
 @pytest.mark.parametrize(("x_m", "reverse_mps"), [(0.26, 0.4), (0.21, 0.4), (0.15, 0.1)])
 def test_a_blocked_robot_can_reverse_and_turn_and_creeps_off_a_point_inside_it(x_m, reverse_mps):
     wall = [(x_m, y / 100) for y in range(-50, 51)]
-    assert sent(wall, -0.4) == approx((-reverse_mps, 0, 0))
+    assert sent(wall, -0.4) == pytest.approx((-reverse_mps, 0, 0))
     assert sent(wall, turn=1.5) == (0, 0, 1.5)
 
 
@@ -126,7 +127,7 @@ def test_a_long_robot_does_not_swing_a_corner_into_an_obstacle():
 
 def test_a_long_robot_within_its_margin_of_a_wall_can_creep_along_it_but_not_into_it():
     wall = [(x / 100, 0.23) for x in range(-150, 150)]
-    assert sent(wall, 0.5, **LONG) == approx((0.1, 0, 0))
+    assert sent(wall, 0.5, **LONG) == pytest.approx((0.1, 0, 0))
     assert sent(wall, 0.5, 0.5, **LONG) == ZERO
 
 
@@ -158,7 +159,7 @@ def test_a_command_that_steers_clear_is_slowed_while_the_robot_still_heads_for_t
 @pytest.mark.parametrize(("x_m", "speed_mps"), [(0.6, 0.5), (0.24, 0.1), (0.201, 0.1), (0.199, 0)])
 def test_a_docking_layer_creeps_up_to_contact(x_m, speed_mps):
     layers = {"nav": {"topic": "nav", "priority": 1, "may_dock": True}}
-    assert sent([(x_m, 0)], 0.5, layers=layers)[0] == approx(speed_mps)
+    assert sent([(x_m, 0)], 0.5, layers=layers)[0] == pytest.approx(speed_mps)
 
 
 def test_a_robot_with_lag_that_is_driven_at_a_wall_stops_at_its_margin():
@@ -177,7 +178,7 @@ def test_a_robot_with_lag_that_is_driven_at_a_wall_stops_at_its_margin():
 
 def test_the_outline_is_the_swept_footprint():
     outline = shapely.Polygon(envelope_outline(Robot().policy.base, (0.5, 0, 0)))
-    assert outline.bounds == approx((-0.25, -0.25, 0.50625, 0.25), abs=1e-4)
+    assert outline.bounds == pytest.approx((-0.25, -0.25, 0.50625, 0.25), abs=1e-4)
 
 
 def test_a_restored_engine_goes_on_exactly_as_the_first():

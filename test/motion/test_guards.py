@@ -1,5 +1,6 @@
+"""Guard zones, and the policies that the base refuses."""
+
 import pytest
-from pytest import approx
 
 from decision_core.events import ZERO
 from decision_core.policy.model import Misfit
@@ -26,7 +27,7 @@ def test_a_zone_stops_from_its_least_number_of_points(shape, x_m, stops):
 
 @pytest.mark.parametrize(("escape", "speed_mps"), [(True, -0.1), (False, 0)])
 def test_the_robot_can_creep_out_of_a_stop_zone_unless_the_policy_forbids_it(escape, speed_mps):
-    assert guarded((0.5, 0), polygon_m=AHEAD, escape=escape).ask(-0.4).velocity[0] == approx(speed_mps)
+    assert guarded((0.5, 0), polygon_m=AHEAD, escape=escape).ask(-0.4).velocity[0] == pytest.approx(speed_mps)
 
 
 @pytest.mark.parametrize(
@@ -34,15 +35,15 @@ def test_the_robot_can_creep_out_of_a_stop_zone_unless_the_policy_forbids_it(esc
     [({"scale": 0.3}, (0.12, 0, 0.3)), ({"speed_mps": 0.3, "turn_radps": 0.5}, (0.2, 0, 0.5))],
 )
 def test_a_zone_slows_or_limits(limit, sent):
-    assert guarded((0.5, 0), polygon_m=AHEAD, then="limit", limit=limit).ask(0.4, 1.0).velocity == approx(
-        sent
-    )
+    assert guarded((0.5, 0), polygon_m=AHEAD, then="limit", limit=limit).ask(
+        0.4, 1.0
+    ).velocity == pytest.approx(sent)
 
 
 @pytest.mark.parametrize(("min_points", "speed_mps"), [(1, 0.2), (2, 0.3), (3, 0.4), (4, 0.4)])
 def test_an_approach_keeps_its_time_before_a_collision(min_points, speed_mps):
     robot = guarded((0.6, 0), (0.8, 0), (0.5, 0.3), then="approach", ahead_s=2.0, min_points=min_points)
-    assert robot.ask(0.4).velocity[0] == approx(speed_mps)
+    assert robot.ask(0.4).velocity[0] == pytest.approx(speed_mps)
 
 
 @pytest.mark.parametrize(("forward", "passes"), [(0.2, False), (-0.2, True), (-0.4, False)])

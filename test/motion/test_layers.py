@@ -1,3 +1,5 @@
+"""Which layer drives, and when zero is sent."""
+
 from math import inf, nan
 
 import pytest
@@ -95,6 +97,12 @@ def test_a_stop_or_a_lock_gives_zero_in_the_same_step_whatever_the_acceleration_
     robot.wait(1.2, lambda: (robot.look(), robot.ask(0.5)))
     assert robot.last.velocity == (0.5, 0, 0)
     assert [drive.velocity for drive in drives(robot.send(stop))] == [ZERO]
+
+
+def test_deactivation_sends_zero_even_if_nothing_was_ever_sent():
+    robot = Robot(sources={}, odometry=None)
+    assert not robot.of(Drive)
+    assert [drive.velocity for drive in robot.send(ev.Deactivated())] == [ZERO]
 
 
 def test_zero_is_repeated_under_a_stop_but_not_while_inactive():

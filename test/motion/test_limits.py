@@ -1,7 +1,8 @@
+"""Limits on speed and acceleration, and rules over facts."""
+
 from math import hypot
 
 import pytest
-from pytest import approx
 
 from decision_core.effects import Drive
 from decision_core.events import ZERO
@@ -27,7 +28,7 @@ def test_limits_keep_the_curvature(asked, sent, limit):
     robot = Robot(max_reverse_mps=0.2)
     robot.look()
     drive = robot.ask(*asked)
-    assert drive.velocity[::2] == approx(sent)
+    assert drive.velocity[::2] == pytest.approx(sent)
     assert abs(drive.velocity[0]) <= 0.5
     assert codes(drive.reasons) == ([("speed_limit", limit)] if limit else [])
 
@@ -37,7 +38,7 @@ def test_only_an_omnidirectional_base_moves_sideways(drive, sent):
     robot = Robot(drive=drive)
     robot.look()
     velocity = robot.ask(0.45, sideways=0.6).velocity
-    assert velocity == approx(sent)
+    assert velocity == pytest.approx(sent)
     assert hypot(*velocity[:2]) <= 0.5
 
 
@@ -48,7 +49,7 @@ def test_speeding_up_is_ramped_on_ticks_and_slowing_down_is_not():
     robot.ask(0.18, 0.15)
     robot.wait(0.2)
     sent = [drive.velocity[::2] for drive in robot.of(Drive)[-4:]]
-    assert sent == [approx(each) for each in [(0.05, 0.1), (0.1, 0.15), (0.15, 0.15), (0.18, 0.15)]]
+    assert sent == [pytest.approx(each) for each in [(0.05, 0.1), (0.1, 0.15), (0.15, 0.15), (0.18, 0.15)]]
     assert robot.ask(0.02, 0.01).velocity == (0.02, 0, 0.01)
     assert robot.ask(-0.5, -1.0).velocity == ZERO
 
@@ -57,7 +58,7 @@ def test_a_flood_of_commands_does_not_speed_up_the_ramp():
     robot = Robot(max_accel_mps2=1.0)
     robot.look()
     robot.wait(0.1)
-    assert [robot.ask(0.5) for _ in range(20)][-1].velocity[0] == approx(0.05)
+    assert [robot.ask(0.5) for _ in range(20)][-1].velocity[0] == pytest.approx(0.05)
 
 
 def with_rules(**rules):
@@ -83,7 +84,10 @@ def test_a_rule_falls_back_to_its_limit_when_its_fact_goes_stale():
     robot.facts(battery=50)
     assert robot.ask(0.4, 0.8).velocity == (0.4, 0, 0.8)
     robot.wait(0.35)
-    assert (robot.last.velocity, codes(robot.last.reasons)) == (approx((0.1, 0, 0.2)), [("stale", "battery")])
+    assert (robot.last.velocity, codes(robot.last.reasons)) == (
+        pytest.approx((0.1, 0, 0.2)),
+        [("stale", "battery")],
+    )
 
 
 def test_the_most_restrictive_rule_wins_on_the_layers_that_it_binds():
@@ -94,5 +98,5 @@ def test_the_most_restrictive_rule_wins_on_the_layers_that_it_binds():
     )
     robot.facts(battery=20)
     drive = robot.ask(0.4)
-    assert (drive.velocity[0], codes(drive.reasons)) == (approx(0.1), [("rule", "slow")])
+    assert (drive.velocity[0], codes(drive.reasons)) == (pytest.approx(0.1), [("rule", "slow")])
     assert robot.ask(0.4, layer="teleop").velocity[0] == 0.2

@@ -1,3 +1,5 @@
+"""The shipped patrol example."""
+
 from decision_core.effects import Dispatch
 from decision_core.events import ZERO
 from support.patrol import flat, layered, patrol

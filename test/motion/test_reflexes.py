@@ -1,7 +1,8 @@
+"""Reflexes: takeover, hysteresis, arbitration, proposals and progress."""
+
 from math import nan
 
 import pytest
-from pytest import approx
 
 from decision_core.decisions import Decision
 from decision_core.effects import Dispatch, Drive, Notice
@@ -37,7 +38,7 @@ def test_a_higher_reflex_takes_over_while_its_condition_holds():
 
 def test_a_reflex_passes_the_limits_and_the_envelope():
     robot = with_reflexes({"rush": {"layer": "low", "drive": {"forward_mps": 9}}})
-    assert after(robot, 0) == approx((0.5, 0))
+    assert after(robot, 0) == pytest.approx((0.5, 0))
     robot.look((0.24, 0))
     assert robot.last.velocity == ZERO
 
@@ -154,7 +155,7 @@ def test_obstacle_facts_give_the_clearance_on_each_side_that_is_seen():
     robot.look((0.7, 0.1), (0.0, 0.5), (-1.2, 0.0))
     sides = ("ahead", "left", "behind", "right", "nearest")
     values = [robot.engine.world.fact(f"obstacle.{side}_m") for side in sides]
-    assert values == approx([0.5071, 0.3, 1.0, 9.8, 0.3], abs=1e-4)
+    assert values == pytest.approx([0.5071, 0.3, 1.0, 9.8, 0.3], abs=1e-4)
     robot.scan(ranges_with(nan, -20, 20))
     robot.wait(0.05)
     assert codes(robot.last.reasons) == [("blind_sector", "obstacle.ahead_m")]

@@ -1,7 +1,8 @@
+"""What the sensors do not see is never taken to be clear."""
+
 from math import inf, nan, pi, radians
 
 import pytest
-from pytest import approx
 
 from decision_core import events as ev
 from decision_core.events import ZERO
@@ -56,8 +57,8 @@ def test_only_a_layer_with_the_grant_creeps_on_a_dead_lidar():
     robot.feel()
     assert robot.ask(0.5).velocity == ZERO
     drive = robot.ask(0.5, layer="teleop")
-    assert (drive.velocity, codes(drive.reasons)) == (approx((0.1, 0, 0)), [("no_data", "scan")])
-    assert robot.ask(turn=1.5, layer="teleop").velocity == approx((0, 0, 0.5))
+    assert (drive.velocity, codes(drive.reasons)) == (pytest.approx((0.1, 0, 0)), [("no_data", "scan")])
+    assert robot.ask(turn=1.5, layer="teleop").velocity == pytest.approx((0, 0, 0.5))
     robot.look((0.24, 0))
     assert robot.ask(0.5, layer="teleop").velocity == ZERO
 
@@ -76,7 +77,7 @@ class TestInvalidBeams:
         assert (drive.velocity, codes(drive.reasons)) == (ZERO, [("blind_sector", "scan")])
         assert robot.ask(-0.3).velocity == (-0.3, 0, 0)
         assert robot.ask(turn=1.0).velocity == (0, 0, 1.0)
-        assert robot.ask(0.3, layer="teleop").velocity == approx((0.1, 0, 0))
+        assert robot.ask(0.3, layer="teleop").velocity == pytest.approx((0.1, 0, 0))
 
     def test_a_scan_of_nothing_else_is_no_information(self, invalid):
         robot = Robot()
@@ -127,7 +128,7 @@ def test_the_robot_does_not_outrun_the_range_of_its_sensor():
     robot = Robot()
     robot.scan(range_max=0.315)
     drive = robot.ask(0.5)
-    assert (drive.velocity[0], codes(drive.reasons)) == (approx(0.2), [("blind_sector", "scan")])
+    assert (drive.velocity[0], codes(drive.reasons)) == (pytest.approx(0.2), [("blind_sector", "scan")])
 
 
 @pytest.mark.parametrize("clear", [inf, 10.5])
@@ -186,7 +187,7 @@ def test_a_self_mask_hides_the_body_but_not_what_the_body_hides():
     unmasked, robot = Robot(), Robot(self_masks_m=[mast])
     for each in (unmasked, robot):
         each.scan(ranges_with(0.1, 150, 210))
-    assert unmasked.ask(0.5).velocity[0] == approx(0.1)
+    assert unmasked.ask(0.5).velocity[0] == pytest.approx(0.1)
     assert robot.ask(0.5).velocity == (0.5, 0, 0)
     assert codes(robot.ask(-0.1).reasons) == [("blind_sector", "scan")]
 
@@ -198,7 +199,7 @@ def test_a_sonar_guards_the_way_that_it_faces(range_m, speed_mps):
     robot = Robot(sources={"sonar": {"kind": "range", "topic": "sonar", "mount": {"x_m": 0.2}}})
     robot.feel()
     robot.publish("sonar", msg("sensor_msgs/Range", header(robot.ros_s), 0, 0.1, 0.02, 4.0, range_m, 0.0))
-    assert robot.ask(0.5).velocity[0] == approx(speed_mps, abs=1e-3)
+    assert robot.ask(0.5).velocity[0] == pytest.approx(speed_mps, abs=1e-3)
     assert robot.ask(-0.1).velocity == ZERO
 
 
