@@ -11,7 +11,7 @@ unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH 
 unexport RMW_IMPLEMENTATION ROS_DISTRO
 endif
 
-.PHONY: setup setup-test setup-jazzy test test-jazzy demo lint check-install
+.PHONY: setup setup-test setup-jazzy test test-jazzy demo lint docs check-install
 
 $(BIN)/python $(JAZZY_BIN)/python:
 	$(PYTHON) -m venv $(@:/bin/python=)
@@ -39,6 +39,9 @@ lint: setup-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/python -m decision_core.policy.reference > docs/policy.md
 
 check-install: setup-test
 	test/packaging/check_install.sh $(ARGS)
