@@ -159,3 +159,15 @@ def test_obstacle_facts_give_the_clearance_on_each_side_that_is_seen():
     robot.scan(ranges_with(nan, -20, 20))
     robot.wait(0.05)
     assert codes(robot.last.reasons) == [("blind_sector", "obstacle.ahead_m")]
+
+
+def test_reflexes_go_on_exactly_after_a_restore():
+    quiet = {"layer": "high", "when": "x > 1", "until": "x < 1", "hold_s": 0.2, "suppress": ["nav"]}
+    robot, saved = with_reflexes(voters((1, 0.5), (1, -0.5)) | {"quiet": quiet}, "chance"), {}
+    for x in (1, 1, 2, 0, 1, nan, 2, 0) * 10:
+        saved[len(robot.steps)] = robot.engine.save()
+        after(robot, x)
+    assert robot.of(Notice)
+    for start, state in saved.items():
+        engine = Engine(robot.policy, state)
+        assert all(engine.step(event) == effects for event, effects in robot.steps[start : start + 40])
