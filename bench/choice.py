@@ -87,9 +87,7 @@ def main() -> None:
             f" 100 take {hundred / ten:.1f} times that, 1,000 take {thousand / ten:.0f} times"
         )
     cuts = quantiles(dispatch_us(gate_with(5)), n=100)
-    print(
-        f"proposal to dispatch under {RULES} rules: p50 {cuts[49]:.0f} us, p99 {cuts[98]:.0f} us"
-    )
+    print(f"proposal to dispatch under {RULES} rules: p50 {cuts[49]:.0f} us, p99 {cuts[98]:.0f} us")
 
 
 if __name__ == "__main__":

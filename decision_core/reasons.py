@@ -126,6 +126,9 @@ REMEDIES: dict[Code, str] = {
     Code.SCENE_CHANGED: "it needs a new review",
     Code.SCENE_KEEPS_CHANGING: "propose it again when the scene has settled",
     Code.PERMIT_EXPIRED: _AGAIN,
+    Code.CANCELLED: _AGAIN,
+    Code.PREEMPTED: "it is taken up again when it ranks highest",
+    Code.HOLD_FAILED: "restore what the hold keeps",
     Code.SEARCH_BUDGET: "raise goals.search_states, or give the steps",
     Code.OUTCOME_UNKNOWN: "check the robot, then run `decision-gate reset`",
 }

@@ -15,3 +15,8 @@ def read_text(file: Path, max_bytes: int | None = None) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{file}:{line}: not UTF-8 text; save it as UTF-8") from None
+
+
+def printable(text: str) -> str:
+    """One line for a terminal or a log: others' text cannot move the cursor or pose as another line."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
