@@ -83,7 +83,7 @@ def main() -> None:
         gate = gate_with(on_parameters)
         ten, hundred, thousand = (ranking_us(gate, count) for count in (10, 100, 1000))
         print(
-            f"ranking under {RULES} rules, {on_parameters:2} of them on parameters: 10 candidates {ten:.0f} us;"
+            f"{RULES} rules, {on_parameters:2} on parameters: ranking 10 candidates {ten:.0f} us;"
             f" 100 take {hundred / ten:.1f} times that, 1,000 take {thousand / ten:.0f} times"
         )
     cuts = quantiles(dispatch_us(gate_with(5)), n=100)

@@ -143,7 +143,7 @@ class Engine:
             self.motion.spoil(cause)
 
     def _reload(self, event: events.PolicyLoaded) -> None:
-        old, new = self.policy, Policy.model_validate_json(event.json)
+        old, new = self.policy, Policy.from_json(event.json)
         cause = Reason(Code.POLICY_CHANGED, new.digest[:12])
         self._out.effects.append(Notice(cause))
         self._interrupt(cause)

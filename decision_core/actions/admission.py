@@ -12,7 +12,7 @@ from decision_core.events import Proposed
 from decision_core.policy.references import did_you_mean
 from decision_core.policy.root import Policy
 from decision_core.policy.skills import Skill
-from decision_core.policy.templates import render
+from decision_core.policy.templates import fill, render
 from decision_core.reasons import Code, Reason
 from decision_core.review import Candidate, Verdict
 from decision_core.world.zones import membership
@@ -96,6 +96,12 @@ def placeholders(policy: Policy, candidate: Candidate) -> dict[str, Any]:
     sent = {"skill": candidate.skill, "action": candidate.action, "params": candidate.params}
     values = _placeholders(policy, policy.skills[candidate.skill], candidate)
     return {**values, "json": json.encode(sent, order="sorted").decode()}
+
+
+def outgoing(policy: Policy, candidate: Candidate) -> dict[str, Any]:
+    """The fields of the message that the skill's target would get."""
+    message = fill(policy.skills[candidate.skill].target.message, placeholders(policy, candidate))
+    return message if isinstance(message, dict) else {}
 
 
 def _describe(policy: Policy, skill: Skill, candidate: Candidate) -> str:

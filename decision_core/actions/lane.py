@@ -136,7 +136,7 @@ class ActionLane:
             watching.settle(self._world, proposal, attempt)
         if phase in _WAITING and proposal.epoch == attempt.epoch:
             # A veto that has passed by the time of the approval must still void it.
-            _, reasons = self.screen.to_start(proposal, proposal.options[attempt.option])
+            reasons = self.screen.to_wait(proposal, proposal.options[attempt.option])
             if cause := next((reason for reason in reasons if reason.code is not Code.CONFLICT), None):
                 proposal.disturb(Reason(Code.SCENE_CHANGED, cause.subject, f"{cause.code} during the review"))
 

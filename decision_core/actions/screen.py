@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from decision_core.actions.admission import target_zones
+from decision_core.actions.admission import outgoing, target_zones
+from decision_core.actions.arm.rules import ArmRules
 from decision_core.actions.state import ActionState, Proposal
 from decision_core.choice.scoring import score
 from decision_core.decisions import Check, Option, Score
 from decision_core.events import Velocity
 from decision_core.motion.lane import VelocityLane
+from decision_core.policy.arm import TRAJECTORY_TYPES
 from decision_core.policy.expressions import Condition
 from decision_core.policy.skills import Skill, TimedVelocity
 from decision_core.reasons import Code, Reason
@@ -32,6 +34,7 @@ def timed_velocity(target: TimedVelocity, candidate: Candidate) -> tuple[Velocit
 class Screen:
     def __init__(self, world: World, motion: VelocityLane | None, state: ActionState) -> None:
         self._world, self._motion, self._state = world, motion, state
+        self._arm = ArmRules(world, world.policy.arm) if world.policy.arm else None
         self._tests: dict[tuple[str, bool], tuple[tuple[_Test, ...], tuple[_Test, ...]]] = {}
         self._rule_sets: dict[tuple[_Test, ...], tuple[_Test, ...]] = {}
         self._shared: dict[int, _Results] = {}
@@ -50,6 +53,17 @@ class Screen:
     def to_start(self, proposal: Proposal, option: Option) -> _Results:
         """What was checked, and every reason why the option may not start now."""
         skill = self._world.policy.skills[option.candidate.skill]
+        checks, reasons = self._to_wait(proposal, option, skill)
+        if self._arm and self._arm.binds(skill):
+            found = self._arm.to_start(skill, outgoing(self._world.policy, option.candidate))
+            reasons += [reason for reason in found if reason not in reasons]
+        return checks, reasons
+
+    def to_wait(self, proposal: Proposal, option: Option) -> list[Reason]:
+        """What disturbs a review: all that `to_start` finds, but for the costly walk along a trajectory."""
+        return self._to_wait(proposal, option, self._world.policy.skills[option.candidate.skill])[1]
+
+    def _to_wait(self, proposal: Proposal, option: Option, skill: Skill) -> _Results:
         checks, reasons = self._standing(proposal, option, skill, running=False)
         if self._world.state.broken_stores:
             reasons += self._world.state.broken_stores.values()
@@ -67,6 +81,15 @@ class Screen:
             reasons += self._motion.lost(skill.layer)
         return reasons
 
+    def at_rest(self, skill: Skill, params: dict[str, Any]) -> list[bool | None]:
+        """What each witness of a skill's stop says, apart from the base's odometry."""
+        witnesses = (
+            [skill.stopped_when.evaluate(self._world.fact, {"params": params})] if skill.stopped_when else []
+        )
+        if self._arm and skill.target.type in TRAJECTORY_TYPES:
+            witnesses.append(self._arm.at_rest())
+        return witnesses
+
     def score(self, proposal: Proposal, option: Option) -> tuple[Score, list[Reason]]:
         name, policy = option.candidate.skill, self._world.policy
         skill, by_values = policy.skills[name], policy.proposers[proposal.proposer].level == "L5"
@@ -81,6 +104,8 @@ class Screen:
         if own:
             own_checks, found = self._run(own, self.local(proposal, option))
             checks, reasons = checks + own_checks, reasons + found
+        if self._arm and self._arm.binds(skill):
+            reasons += self._arm.to_continue(skill)
         if skill.layer and self._state.paused:
             reasons.append(self._state.paused)
         if world.policy.proposers[proposal.proposer].level != "L1" or skill.observations:

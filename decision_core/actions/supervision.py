@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import json
 
-from decision_core.actions.admission import placeholders
+from decision_core.actions.admission import outgoing, placeholders
 from decision_core.actions.recorder import EXPERIENCE_ROWS, Recorder
 from decision_core.actions.screen import Screen, timed_velocity
 from decision_core.actions.state import ActionState, Attempt, Proposal, Run
@@ -46,8 +46,8 @@ class Supervision:
         if timed:
             run.ends_ros_s = clock.ros_s + timed[1]
         else:
-            message = fill(skill.target.message, values)
-            self._out.effects.append(Dispatch(run.command, proposal.request, run.skill, message or {}))
+            message = outgoing(self._world.policy, candidate)
+            self._out.effects.append(Dispatch(run.command, proposal.request, run.skill, message))
         if self._motion and run.layer:
             self._motion.own(run.layer, *(timed or (None, 0.0)))
         self._recorder.move(proposal, Phase.RUNNING, wait_s=skill.timeout_s + (timed[1] if timed else 0))
@@ -156,11 +156,8 @@ class Supervision:
 
     def await_stop(self, proposal: Proposal, attempt: Attempt, run: Run) -> None:
         """The telemetry that there is must agree. A topic has no controller's word, so it needs some."""
-        witnesses, skill = [], self._world.policy.skills.get(run.skill)
-        if skill and skill.stopped_when:
-            witnesses.append(
-                skill.stopped_when.evaluate(self._world.fact, {"params": attempt.question.params})
-            )
+        skill = self._world.policy.skills.get(run.skill)
+        witnesses = self._screen.at_rest(skill, attempt.question.params) if skill else []
         if run.layer and self._motion:
             witnesses.append(self._motion.at_rest())
         if run.expected and all(witnesses) and (witnesses or run.kind != "topic"):

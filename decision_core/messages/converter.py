@@ -10,6 +10,7 @@ from decision_core.events import Input
 from decision_core.messages import cdr, records
 from decision_core.messages.clouds import CloudReducer
 from decision_core.messages.fields import field_at, seconds, stamp_of
+from decision_core.messages.joints import JointReader, wrench_facts
 from decision_core.messages.reduction import UnusableError
 from decision_core.messages.scans import ScanReducer
 from decision_core.messages.subscriptions import TWIST, Role, Subscription
@@ -65,6 +66,7 @@ class Converter:
                 self._scans[name] = ScanReducer(name, source, policy, self.frames)
                 if previous and name in previous._scans:
                     self._scans[name].follow(previous._scans[name])
+        self._joints = JointReader(policy.arm) if policy.arm else None
         self._located: events.Located | None = None
 
     def convert(
@@ -109,6 +111,11 @@ class Converter:
             case Role.FACTS:
                 values = {key: field_at(message, path) for key, path in self._fields(subscription).items()}
                 return [events.FactsRead(values, _dated(message, now_s, waited_s))]
+            case Role.JOINTS | Role.WRENCH:
+                stamp_s = _dated(message, now_s, waited_s)
+                joints = self._joints if subscription.role is Role.JOINTS else None
+                facts = joints.facts(message, stamp_s or now_s) if joints else wrench_facts(message)
+                return [events.FactsRead(facts, stamp_s)] if facts else []
             case _:
                 return [self._observed(name, message, _dated(message, now_s, waited_s))]
 

@@ -13,6 +13,8 @@ SCAN = "sensor_msgs/msg/LaserScan"
 RANGE = "sensor_msgs/msg/Range"
 CLOUD = "sensor_msgs/msg/PointCloud2"
 TF = "tf2_msgs/msg/TFMessage"
+_JOINTS = "sensor_msgs/msg/JointState"
+_WRENCH = "geometry_msgs/msg/WrenchStamped"
 _BOOL = "std_msgs/msg/Bool"
 _RANGED = {"scan": SCAN, "range": RANGE, "cloud": CLOUD}
 _OBSERVED = {"Observation": "decision_gate/msg/Observation", "String": "std_msgs/msg/String"}
@@ -28,6 +30,8 @@ class Role(StrEnum):
     STOP = "stop"
     LOCK = "lock"
     FACTS = "facts"
+    JOINTS = "joints"
+    WRENCH = "wrench"
     OBSERVER = "observer"
     TF = "tf"
     TF_STATIC = "tf_static"
@@ -67,6 +71,10 @@ def subscriptions(policy: Policy) -> list[Subscription]:
         Subscription(Role.STOP, name, stop.topic, _BOOL, Qos.STATE) for name, stop in policy.stops.items()
     ]
     found += _of_base(policy)
+    if arm := policy.arm:
+        found.append(Subscription(Role.JOINTS, "joints", arm.joint_states, _JOINTS, Qos.SENSOR))
+        if arm.wrench:
+            found.append(Subscription(Role.WRENCH, "wrench", arm.wrench.topic, _WRENCH, Qos.SENSOR))
     groups: dict[tuple[str, str], list[str]] = {}
     for name, fact in policy.facts.items():
         groups.setdefault((fact.topic, fact.type), []).append(name)

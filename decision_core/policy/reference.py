@@ -64,7 +64,9 @@ def _default(field: FieldInfo) -> str:
     if isinstance(value, Section) and "kind" in type(value).model_fields:
         shown["kind"] = value.model_dump()["kind"]
     if isinstance(value, dict):
-        shown = {k: v.model_dump(exclude_unset=True) if isinstance(v, Section) else v for k, v in value.items()}
+        shown = {
+            k: v.model_dump(exclude_unset=True) if isinstance(v, Section) else v for k, v in value.items()
+        }
     if shown in (None, {}, []):
         return ""
     return f"`{json.format(json.encode(shown), indent=0).decode().replace(chr(34), '')}`"
@@ -78,7 +80,8 @@ def _lines() -> Iterator[str]:
         yield f"## {section.__name__}\n\n{getdoc(section)}\n"
         yield "| Key | Type | Default | Meaning |\n|---|---|---|---|"
         for name, field in section.model_fields.items():
-            yield f"| `{name}` | {_type(field.annotation, sections)} | {_default(field)} | {field.description or ''} |"
+            cells = f"`{name}`", _type(field.annotation, sections), _default(field), field.description or ""
+            yield f"| {' | '.join(cells)} |"
         yield ""
 
 

@@ -39,10 +39,15 @@ def expressions(value: object, path: Path = ()) -> Iterator[tuple[Path, Expressi
             yield from expressions(item, (*path, key))
 
 
+def _provided_facts(policy: "Policy") -> set[str]:
+    return {
+        *(policy.base.provided_facts() if policy.base else ()),
+        *(policy.arm.fact_timeouts_s if policy.arm else ()),
+    }
+
+
 def declared_facts(policy: "Policy") -> set[str]:
-    names = {*policy.facts, *(f"zone.{name}" for name in policy.zones)}
-    if policy.base:
-        names.update(policy.base.provided_facts())
+    names = {*policy.facts, *_provided_facts(policy), *(f"zone.{name}" for name in policy.zones)}
     if policy.review.s1:
         names.update(f"hazard.{family}" for family in ("any", *HAZARD_FAMILIES))
     return names
@@ -51,7 +56,7 @@ def declared_facts(policy: "Policy") -> set[str]:
 def check_references(policy: "Policy") -> None:
     facts = declared_facts(policy)
     layers = policy.base.layers if policy.base else {}
-    provided = set(policy.base.provided_facts()) if policy.base else set()
+    provided = _provided_facts(policy)
     for name in policy.facts:
         if name.partition(".")[0] in _RESERVED or name in provided:
             raise Misfit(("facts", name), f"the name `{name}` is reserved")

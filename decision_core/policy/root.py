@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from decision_core.policy.arm import Arm
 from decision_core.policy.choice import Choice, Proposer
 from decision_core.policy.model import DottedName, Name, Positive, Section, Token
 from decision_core.policy.motion import Base
@@ -24,6 +25,7 @@ class Policy(Section):
     frame: str = Field("base_link", min_length=1, description="The robot's frame.")
     tick_hz: Positive = Field(20.0, le=1000, description="How often timeouts are checked.")
     base: Base | None = Field(None, description="The velocity lane; leave it out for a fixed arm.")
+    arm: Arm | None = Field(None, description="Limits for joint trajectories and gripper commands.")
     stops: dict[Name, Stop] = Field({}, description="Topics that latch the stop.")
     facts: dict[DottedName, Fact] = Field({}, description="What conditions can read.")
     zones: dict[Name, Zone] = Field({}, description="Named areas.")
@@ -51,6 +53,13 @@ class Policy(Section):
     def to_json(self) -> str:
         """With every default spelled out, so that a journal keeps its meaning if defaults change."""
         return self.model_dump_json()
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Its digest is that of the text, so that a recorded policy keeps its own as the schema grows."""
+        policy = cls.model_validate_json(text)
+        vars(policy)["digest"] = sha256(text.encode()).hexdigest()
+        return policy
 
     @cached_property
     def digest(self) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, JsonValue, StrictBool, model_validator
 
 from decision_core import limits
+from decision_core.policy.arm import TRAJECTORY_TYPES
 from decision_core.policy.choice import Priority, Risk
 from decision_core.policy.expressions import Condition, Expression
 from decision_core.policy.model import (
@@ -159,6 +160,11 @@ class Skill(Section):
                 raise ValueError(f"{{{name}}} is not one of: {', '.join([*self.params, *BUILT_IN])}")
         if reserved := set(self.params) & set(BUILT_IN):
             raise ValueError(f"`{min(reserved)}` cannot be a parameter's name")
+        whole = self.params.get(target.message[1:-1]) if isinstance(target.message, str) else None
+        if isinstance(target.message, str) and (whole is None or whole.type != "message" or whole.optional):
+            raise ValueError(
+                '`message` is either fields, or "{name}" of a required parameter of type message'
+            )
         if target.velocity and self.layer is None:
             raise ValueError("a timed velocity needs a `layer`")
         if target.topic and self.layer and not self.done_when:
@@ -179,5 +185,6 @@ class Skill(Section):
 
     @cached_property
     def holds(self) -> frozenset[str]:
-        """Its resources. Whatever drives holds the base."""
-        return frozenset((*self.resources, "base") if self.layer else self.resources)
+        """Its resources. Whatever drives holds the base, and whatever sends a trajectory holds the arm."""
+        implied = {"base": self.layer, "arm": self.target.type in TRAJECTORY_TYPES}
+        return frozenset((*self.resources, *(name for name, held in implied.items() if held)))

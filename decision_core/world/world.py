@@ -65,6 +65,8 @@ class World:
             if fact := self.policy.facts.get(name):
                 scaled = value * fact.scale if fact.scale != 1.0 and type(value) in (int, float) else value
                 self.read_fact(name, scaled, event.stamp_s, fact.timeout_s)
+            elif self.policy.arm and (timeout_s := self.policy.arm.fact_timeouts_s.get(name)):
+                self.read_fact(name, value, event.stamp_s, timeout_s)
 
     def locate(self, event: Located) -> None:
         for name, inside in membership(self.policy.zones, plain(event.x_m), plain(event.y_m)).items():

@@ -112,7 +112,7 @@ class Promises(RuleBasedStateMachine):
             assert command in self.approved - self.spoiled
         if skill_name == "nudge":
             assert self.sound("scan", "odom")
-            assert not (self.blocked or self.locked)
+            assert (self.blocked, self.locked) == (False, False)
         self.commands.append(command)
         self.running[command] = skill_name
 
