@@ -110,6 +110,8 @@ def _case(value: Any, where: str, labelled: bool) -> Case:
         "where": where,
     }
     for subject, text in fields["observations"].items():
+        if not subject.strip():
+            raise ValueError("an observation has no subject")
         if not isinstance(text, str):
             raise ValueError(f"the observation {subject!r:.60} should be one sentence, in quotes")
     case = convert(fields, Case)

@@ -18,7 +18,8 @@ NO_KEY = "unused"
 REPLY_BYTES = 1_000_000
 Tokens: TypeAlias = Annotated[int, Meta(ge=0, le=2**31)]
 
-_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent"}
+_HEADERS = {"host", "accept", "content-type", "content-length", "user-agent", "x-stainless-raw-response"}
+"""All that is sent. The OpenAI SDK reads the last one back from its own request."""
 _ABOUT_THE_KEY = (401, 403)
 _ABOUT_THE_QUESTION = (400, 413, 422)
 _CONNECTIONS = 16

@@ -1,4 +1,4 @@
-"""Carries `AskS1` and `AskS2` to the configured reviewers, and their answers back."""
+"""Carries questions to the configured reviewers, and their answers back."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,15 +7,19 @@ from threading import Lock
 from typing import Self
 
 from decision_core import limits
-from decision_core.effects import AskS1, AskS2
-from decision_core.events import S1Answered, S2Answered
+from decision_core.effects import AskS1, AskS2, AskSteps
+from decision_core.events import PlanFound, S1Answered, S2Answered
 from decision_core.policy.review import EmbeddedS1, OpenAIS2, Review, Server, SystemOneS1
 from decision_core.policy.root import Policy
+from decision_core.reasons import Code, Reason
 from decision_core.review import Answer, Verdict
 from decision_core.reviewers.channel import Bounds, Channel, Reviewer, Unavailable, Unusable, Worker, describe
 from decision_core.reviewers.prompt import Catalogue
 
-Deliver = Callable[[S1Answered | S2Answered], object]
+_SlowAsk = AskS2 | AskSteps
+_SlowReply = S2Answered | PlanFound
+Answered = S1Answered | _SlowReply
+Deliver = Callable[[Answered], object]
 
 
 class _EmbeddedReviewer:
@@ -41,7 +45,7 @@ def _load_s1(settings: EmbeddedS1 | SystemOneS1, worker: Worker) -> Reviewer[Ask
     return SystemOneReviewer(settings)
 
 
-def _load_s2(settings: OpenAIS2, catalogue: Catalogue, _: Worker) -> Reviewer[AskS2, S2Answered]:
+def _load_s2(settings: OpenAIS2, catalogue: Catalogue, _: Worker) -> Reviewer[_SlowAsk, _SlowReply]:
     from decision_core.reviewers.chat import ChatReviewer
 
     return ChatReviewer(settings, catalogue)
@@ -61,7 +65,9 @@ def _s1_failed(ask: AskS1, error: Exception) -> S1Answered:
     return S1Answered(tuple(part.key() for part in ask.parts), (), *_spent(error), describe(error))
 
 
-def _s2_failed(ask: AskS2, error: Exception) -> S2Answered:
+def _s2_failed(ask: _SlowAsk, error: Exception) -> _SlowReply:
+    if isinstance(ask, AskSteps):
+        return PlanFound(ask.ticket, failure=Reason(Code.REVIEWER_FAILED, "s2", describe(error)))
     version, tokens = _spent(error)
     return S2Answered(ask.ticket, Answer(Verdict.HOLD, version=version, tokens=tokens, error=describe(error)))
 
@@ -75,7 +81,7 @@ class ReviewService:
     def __init__(self, review: Review, deliver: Deliver, catalogue: Catalogue | None = None) -> None:
         self._deliver, self._lock = deliver, Lock()
         self._s1: Channel[AskS1, S1Answered] | None = None
-        self._s2: Channel[AskS2, S2Answered] | None = None
+        self._s2: Channel[_SlowAsk, _SlowReply] | None = None
         if review.s1:
             self._s1 = Channel("s1", partial(_load_s1, review.s1), _bounds(review.s1), _s1_failed, deliver)
         if isinstance(review.s2, OpenAIS2):
@@ -95,11 +101,11 @@ class ReviewService:
         channels = {"s1": self._s1, "s2": self._s2}
         return {name: error for name, each in channels.items() if each and (error := each.ready())}
 
-    def submit(self, ask: AskS1 | AskS2) -> None:
+    def submit(self, ask: AskS1 | _SlowAsk) -> None:
         with self._lock:
             if isinstance(ask, AskS1) and self._s1:
                 return self._s1.submit(ask)
-            if isinstance(ask, AskS2) and self._s2:
+            if not isinstance(ask, AskS1) and self._s2:
                 return self._s2.submit(ask)
         absent = Unavailable("there is no such reviewer")
         self._deliver(_s1_failed(ask, absent) if isinstance(ask, AskS1) else _s2_failed(ask, absent))
