@@ -1,0 +1,1 @@
+"""Audits: what the gate would have done to an ordinary recording."""
