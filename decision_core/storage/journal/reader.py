@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from msgspec import DecodeError, Raw, Struct, msgpack
+from msgspec import DecodeError, Raw, Struct, msgpack, structs
 
 from decision_core.effects import Effect
 from decision_core.events import Event
@@ -87,6 +87,20 @@ def read_run(run: Path) -> Iterator[Item]:
         yield Problem(str(run), f"the run goes on after {parts[-1].name}, but no later part is here")
 
 
+def _with_origin(items: Iterator[Item]) -> Iterator[Item]:
+    """A run's first opening is written before any clock is read, so its origin is its first event's."""
+    for item in items:
+        if isinstance(item, Opening) and item.origin_s is None:
+            step = next(items, None)
+            origin_s = step.event.steady_s if isinstance(step, Step) else None
+            yield structs.replace(item, origin_s=origin_s)
+            yield from [step] if step else []
+        else:
+            yield item
+        if isinstance(item, Opening):
+            yield from items
+
+
 class _Run:
     def __init__(self, may_start_late: bool) -> None:
         self.closing: Closing | None = None
@@ -97,7 +111,7 @@ class _Run:
     def read(self, part: Path) -> Iterator[Item]:
         closed, self.closing = self.closing is not None, None
         try:
-            yield from self._records(part, closed)
+            yield from _with_origin(self._records(part, closed))
         except Damaged as damage:
             yield Problem(str(part), str(damage))
         except DecodeError as error:
