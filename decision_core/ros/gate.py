@@ -18,6 +18,7 @@ from decision_core.ros.controllers import Controllers
 from decision_core.ros.inputs import Inputs
 from decision_core.ros.operator import OperatorServices
 from decision_core.ros.proposals import Proposals
+from decision_core.ros.proxy import Proxies
 from decision_core.ros.reports import Reports
 from decision_core.runtime.log import Log
 from decision_core.runtime.runtime import Announcement, Runtime, Settings
@@ -38,10 +39,11 @@ class Gate:
         with ExitStack() as parts:
             self.controllers = Controllers(node, settings.shadow, self.ros_s, self._take)
             self.command = self.controllers.command
-            self.inputs = Inputs(node, policy, self.ros_s, self._take, self._fault)
+            self.inputs = Inputs(node, policy, self.ros_s, self._take)
             self._proposals = Proposals(node, self._take, self.announce)
+            self._proxies = Proxies(node, settings.shadow, self.ros_s, self._take, self.controllers.listeners)
             self._reports = Reports(node, log)
-            for part in (self.controllers, self.inputs, self._proposals, self._reports):
+            for part in (self.controllers, self.inputs, self._proposals, self._proxies, self._reports):
                 parts.callback(part.destroy)
             self.runtime = Runtime(policy, settings, self)
             parts.callback(self.runtime.close)
@@ -66,7 +68,8 @@ class Gate:
 
     def _prepare(self, policy: Policy) -> list[Callable[[], None]]:
         try:
-            return [part.prepare(policy) for part in (self.controllers, self.inputs, self._proposals)]
+            parts = (self.controllers, self.inputs, self._proposals, self._proxies)
+            return [part.prepare(policy) for part in parts]
         except Exception as error:  # rclpy has no common base for its refusals
             raise BadInput(f"{self._file}: ROS refuses it: {' '.join(str(error).split())}") from None
 
@@ -88,9 +91,6 @@ class Gate:
         if not self._closed:
             self.runtime.take(item)
 
-    def _fault(self, error: Exception) -> None:
-        self.runtime.fault(error)
-
     def ros_s(self) -> float:
         return float(self._clock.now().nanoseconds * 1e-9) if self._clock else time.time()
 
@@ -98,6 +98,7 @@ class Gate:
         if isinstance(effect, Decision):
             message = codec.decision_message(effect, self.ros_s())
             self._proposals.tell(effect, message)
+            self._proxies.tell(effect)
             self._reports.decision(effect, message)
         elif isinstance(effect, PlanReport):
             message = codec.plan_message(effect, self.ros_s())
@@ -108,11 +109,15 @@ class Gate:
 
     def complain(self, error: Exception) -> None:
         trace = " | ".join(line.strip() for line in traceback.format_exception(error, limit=-4))
-        self._log.say("error", f"fault in the gate: {' '.join(trace.split())}", type(error))
+        self._log.say("error", f"fault in the gate: {' '.join(trace.split())}", type(error).__name__)
 
     def wake(self) -> None:
         if not self._closed:
-            self._executor.create_task(lambda: self._closed or self.runtime.poll())
+            self._executor.create_task(self._poll)
+
+    def _poll(self) -> None:
+        if not self._closed:
+            self.runtime.poll()
 
     def run_due(self) -> float:
         """Does the periodic work, on the steady clock, and returns the seconds until there is more."""
@@ -129,6 +134,8 @@ class Gate:
 
     def _tick(self) -> float:
         self.runtime.tick()
+        if cause := self.runtime.engine.state.world.latch.cause:
+            self._proxies.interrupt(cause)
         return 1 / self.policy.tick_hz
 
     def _report(self) -> float:
@@ -143,6 +150,7 @@ class Gate:
     def _diagnose(self) -> float:
         node, output, base = self._node, self.controllers.output, self.policy.base
         self._proposals.prune()
+        self._proxies.prune()
         faults = self.rivals()
         for subscription, handles in self.inputs.handles.items():
             faults += wiring.input_faults(node, subscription.type, handles[0].topic_name)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -12,7 +11,6 @@ from decision_core.events import Input
 from decision_core.messages.converter import Converter
 from decision_core.messages.subscriptions import Qos, Role, Subscription, subscriptions
 from decision_core.policy.root import Policy
-from decision_core.ros.executor import with_info
 from decision_core.ros.interfaces import load_type
 
 _STALL_S = 0.25
@@ -36,14 +34,9 @@ def profiles(subscription: Subscription) -> list[QoSProfile]:
 
 class Inputs:
     def __init__(
-        self,
-        node: Node,
-        policy: Policy,
-        ros_s: Callable[[], float],
-        take: Callable[[Input], None],
-        fault: Callable[[Exception], None],
+        self, node: Node, policy: Policy, ros_s: Callable[[], float], take: Callable[[Input], None]
     ) -> None:
-        self._node, self._ros_s, self._take, self._fault = node, ros_s, take, fault
+        self._node, self._ros_s, self._take = node, ros_s, take
         self.converter = Converter(policy)
         self.handles: dict[Subscription, list[Any]] = {}
         self._wanted: set[Subscription] = set()
@@ -89,15 +82,13 @@ class Inputs:
                 self._receive(subscription, message, info)
 
         message_type = load_type(subscription.type)
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)  # diagnostics judge QoS as a whole
         return [
             self._node.create_subscription(
                 message_type,
                 subscription.topic,
-                with_info(receive, self._fault),
+                receive,
                 profile,
                 raw=raw,
-                event_callbacks=quiet,
             )
             for profile in profiles(subscription)
         ]

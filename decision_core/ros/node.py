@@ -10,6 +10,7 @@ from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
@@ -17,7 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from decision_core import events
 from decision_core.reasons import BadInput
 from decision_core.ros import names
-from decision_core.ros.executor import new_executor
+from decision_core.ros.executor import KeptExecutor
 from decision_core.ros.gate import Gate
 from decision_core.runtime.log import Level, Log
 from decision_core.runtime.runtime import Settings
@@ -29,9 +30,9 @@ _PARAMETERS = {
     "shadow": (False, "Decide and record, but create no controller publisher or client."),
     "state": ("", "The folder of the ledger; default: under ROS_HOME, by namespace."),
     "journal": ("", "The folder of the journal; default: `journal` in the state folder."),
+    # Fast DDS announces a participant every 3 s, and its first announcements can be missed.
+    "discovery_s": (3.5, "How long to look for a rival publisher on the output before activating."),
 }
-_DISCOVERY_S = 1.0
-"""How long the graph is watched before the lack of a rival publisher is believed."""
 _IDLE_S = 0.1
 _CANCEL_WAIT_S = 2.0
 _LAST_WORDS_S = 0.1
@@ -53,6 +54,16 @@ class GateNode(LifecycleNode):
             except rclpy.exceptions.InvalidParameterTypeException:
                 raise BadInput(f"the parameter {name} should be of type {type(default).__name__}") from None
         self.add_on_set_parameters_callback(self._check_parameters)
+
+    # rclpy would warn whenever one of a topic's several profiles does not match. Diagnostics judge them
+    # together, and each handler would slow every wait.
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        options["event_callbacks"] = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*arguments, **options)
+
+    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
+        options["event_callbacks"] = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(*arguments, **options)
 
     def _write_log(self, level: Level, text: str) -> None:
         # rclpy binds a severity to each line of code that logs.
@@ -95,9 +106,14 @@ class GateNode(LifecycleNode):
         gc.freeze()
         return _SUCCESS
 
+    def _discovery_left_s(self) -> float:
+        if self.gate is None or self.gate.controllers.output is None:
+            return 0.0
+        return max(0.0, self._created_s + float(self._value("discovery_s")) - time.monotonic())
+
     def on_activate(self, state: Any) -> Any:
         assert self.gate
-        time.sleep(max(0.0, self._created_s + _DISCOVERY_S - time.monotonic()))
+        time.sleep(self._discovery_left_s())
         if rivals := self.gate.rivals():
             self.log.say("error", f"not activating: {'; '.join(rivals)}")
             return _FAILURE
@@ -134,10 +150,10 @@ class GateNode(LifecycleNode):
         """One turn of the loop: a periodic job if one is due, then at most one callback."""
         try:
             wait_s = self.gate.run_due() if self.gate else _IDLE_S
-            discovered = self._starting and wait_s and time.monotonic() > self._created_s + _DISCOVERY_S
+            discovered = self._starting and wait_s and not self._discovery_left_s()
             if discovered and self.gate and not self.gate.rivals():
                 self.trigger_activate()
-            self.executor.spin_once(timeout_sec=max(wait_s, 1e-4))
+            self.executor.spin_once(timeout_sec=max(wait_s, 0.0))
         except Exception as error:
             if self.gate is None:
                 raise
@@ -168,7 +184,7 @@ def run(overrides: Mapping[str, Any], ros_args: Sequence[str]) -> int:
         rclpy.init(args=["decision-gate", *ros_args], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise BadInput(f"--ros-args: {' '.join(str(error).split())}") from None
-    node, executor = GateNode(overrides), new_executor()
+    node, executor = GateNode(overrides), KeptExecutor()
     executor.add_node(node)
     crash = None
     try:

@@ -26,23 +26,11 @@ from sensor_msgs.msg import LaserScan
 
 from decision_core.ros import codec
 from decision_core.ros.client import GateClient
+from support.waiting import DEADLINE_S, wait_for
 
-DEADLINE_S = 40.0
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 COMMAND = [sys.executable, "-m", "decision_core.cli"]
 ZERO = (0.0, 0.0)
-
-
-def wait_for(condition, what="the condition", each=None):
-    """Returns the first truthy value of `condition`. `each` is called between tries."""
-    deadline_s = time.monotonic() + DEADLINE_S
-    while not (value := condition()):
-        if time.monotonic() > deadline_s:
-            raise AssertionError(f"timed out waiting for {what() if callable(what) else what}")
-        if each:
-            each()
-        time.sleep(0.02)
-    return value
 
 
 def new_namespace():
@@ -52,7 +40,9 @@ def new_namespace():
 class GateProcess:
     """`decision-gate run`. `policy` is a file, a dict, or None for the default. It can be started again."""
 
-    def __init__(self, folder, policy=None, *arguments, ros_args=(), namespace=None, command=COMMAND):
+    def __init__(
+        self, folder, policy=None, *arguments, ros_args=(), namespace=None, command=COMMAND, hurry=True
+    ):
         self.folder, self.namespace = Path(folder), namespace or new_namespace()
         self.folder.mkdir(parents=True, exist_ok=True)
         self.policy_file = self.folder / "policy.yaml" if isinstance(policy, dict) else policy
@@ -62,6 +52,7 @@ class GateProcess:
         self._command = [*command, "run", "--state", self.folder / "state", "--journal", self.journal]
         self._command += ["--policy", self.policy_file] if policy else []
         self._command += [*arguments, "--ros-args", "-r", f"__ns:={self.namespace}", *ros_args]
+        self._command += ["-p", "discovery_s:=0.0"] if hurry else []
         for topic in ("tf", "tf_static", "clock", "diagnostics"):
             self._command += ["-r", f"/{topic}:={self.namespace}/{topic}"]
         self.start()
@@ -97,15 +88,16 @@ class GateProcess:
 class Probe:
     """`client` is a `GateClient`. With `sensors`, a scan and odometry flow at 20 Hz until switched off."""
 
-    def __init__(self, namespace, sensors=True, output=TwistStamped, diagnostics="diagnostics"):
+    def __init__(self, namespace, sensors=True, output=TwistStamped, diagnostics="diagnostics", listen=True):
         self.namespace = namespace
         self.client = GateClient(namespace, timeout_s=DEADLINE_S)
         self.node = self.client.node
         self.now_s = time.time
         self._publishers, self._streams = {}, {}
-        self.sent = self.record("cmd_vel", output)
-        self.decisions = self.record("decision_gate/decisions", msg.Decision)
-        self.diagnostics = self.record(diagnostics, DiagnosticArray)
+        if listen:
+            self.sent = self.record("cmd_vel", output)
+            self.decisions = self.record("decision_gate/decisions", msg.Decision)
+            self.diagnostics = self.record(diagnostics, DiagnosticArray)
         self.obstacle_m = None
         """How far straight ahead of the robot's centre a narrow obstacle is."""
         if sensors:
