@@ -54,6 +54,8 @@ def _jobs(args: Namespace) -> list[Job]:
     for output in filter(None, (args.report, args.journal)):
         if inside := next((bag for bag in args.bags if output.resolve().is_relative_to(bag.resolve())), None):
             raise BadInput(f"{output}: would be written into the bag {inside}")
+    if args.report and args.report.is_file() and args.report.suffix.lower() not in (".html", ".htm"):
+        raise BadInput(f"{args.report}: --report would replace it; give a name that ends in .html")
     types, jobs = tuple(folder.absolute() for folder in (*args.types, file.parent)), []
     for number, bag in enumerate(args.bags, start=1):
         journal = args.journal and args.journal.absolute()
@@ -113,7 +115,7 @@ def run(args: Namespace) -> int:
         else:
             print("\n".join(map(printable, audit_lines(result))), flush=True)
     if stories:
-        from decision_core.report.run import write_report  # noqa: PLC0415
+        from decision_core.report.run import write_report
 
         write_report(stories, args.report)
     return status

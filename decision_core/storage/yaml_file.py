@@ -23,16 +23,21 @@ class Document:
     file: Path
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
+    repeats: list[KeyPath] | None = None
+    """The keys whose earlier value was replaced; None where a repeated key is an error."""
+
+    def line(self, path: KeyPath) -> int:
+        """Of the deepest part of `path` that the file has."""
+        return next((self.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.lines), 1)
 
     def fault(self, path: KeyPath, cause: str) -> BadInput:
-        """An error at the deepest part of `path` that the file has."""
-        line = next((self.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.lines), 1)
         where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
-        return BadInput(f"{self.file}:{line}: {where}{': ' if where else ''}{cause}")
+        return BadInput(f"{self.file}:{self.line(path)}: {where}{': ' if where else ''}{cause}")
 
 
-def read_yaml(file: Path) -> Document:
-    document, yaml = Document(file), YAML(typ="safe", pure=True)
+def read_yaml(file: Path, *, repeats: bool = False) -> Document:
+    """With `repeats`, a repeated key adds to its mapping or replaces its value, as in ROS parameter files."""
+    document, yaml = Document(file, repeats=[] if repeats else None), YAML(typ="safe", pure=True)
     try:
         if (root := yaml.compose(read_text(file, limits.POLICY_BYTES))) is not None:
             document.data = _value(root, (), document, yaml)
@@ -74,14 +79,25 @@ def _mapping(node: MappingNode, path: KeyPath, document: Document, yaml: YAML) -
             raise document.fault(path, "a key must be plain text; quote it if it begins with { or [")
         at = (*path, key.value)
         first_line, document.lines[at] = document.lines.get(at), key.start_mark.line + 1
-        if key.value in own:
+        if key.value in own and document.repeats is None:
             raise document.fault(at, f"repeated key (first on line {first_line})")
         item = _value(value, at, document, yaml)
         if str(key.tag) != f"{_TAGS}merge":
-            own[key.value] = item
+            own[key.value] = _overlaid(own[key.value], item, at, document) if key.value in own else item
             continue
         for other in item if isinstance(item, list) else [item]:
             if not isinstance(other, dict):
                 raise document.fault(at, "only mappings can be merged")
             merged = {**other, **merged}
     return {**merged, **own}
+
+
+def _overlaid(earlier: Any, later: Any, path: KeyPath, document: Document) -> Any:
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | {
+            key: _overlaid(earlier[key], value, (*path, key), document) if key in earlier else value
+            for key, value in later.items()
+        }
+    if earlier != later and document.repeats is not None:
+        document.repeats.append(path)
+    return later

@@ -177,7 +177,7 @@ class Advisor:
                         text = f"The commands reach {asked:.3g}, over {key} ({limit:g}). If that is safe:"
                         yield Hint(text, {f"base.{key}": _above(asked - 1e-6, 0.05)})
             case Code.NO_TRANSFORM:
-                text = f"`{name}` has {reason.detail}. Give its real mount; at the centre, facing forward, it is:"
+                text = f"`{name}` has {reason.detail}. Give its real mount; centred and facing forward is:"
                 yield Hint(text, {f"base.sources.{name}.mount": {"x_m": 0.0, "y_m": 0.0, "yaw_rad": 0.0}})
             case Code.CLOCK_SKEW | Code.STAMP_FROZEN:
                 yield Hint(f"`{name}`: {reason.detail}. A live gate refuses that; --restamp looks past it.")

@@ -35,7 +35,7 @@ def _failure(job: Job, cause: str) -> Failure:
 
 def run_job(job: Job, progress: Progress | None = None) -> Audit | Failure:
     try:
-        return audit_bag(job.bag, Policy.model_validate_json(job.policy), job.options, progress)
+        return audit_bag(job.bag, Policy.from_json(job.policy), job.options, progress)
     except BadInput as error:
         return Failure(str(job.bag), str(error))
     except OSError as error:
@@ -60,7 +60,7 @@ def in_processes(jobs: Sequence[Job], workers: int) -> Iterator[Audit | Failure]
 def on_cluster(jobs: Sequence[Job], scheduler: str) -> Iterator[Audit | Failure]:
     """In the order of `jobs`. The workers need this package, and the bags under the same paths."""
     try:
-        from distributed import Client  # noqa: PLC0415
+        from distributed import Client
     except ImportError:
         raise BadInput("--scheduler needs Dask: pip install 'decision-gate[dask]'") from None
     try:

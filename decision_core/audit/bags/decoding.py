@@ -58,7 +58,7 @@ class Decoders:
         self._made: dict[Topic, Callable[[bytes], Any]] = {}
 
     def of(self, topic: Topic) -> Callable[[bytes], Any]:
-        """The function gives None for bytes that are no such message, which the converter takes as a fault."""
+        """It gives None for bytes that are no such message, which the converter takes as a fault."""
         if topic not in self._made:
             self._made[topic] = self._make(topic)
         return self._made[topic]
@@ -96,8 +96,8 @@ class Decoders:
         seen.add(name)
         if name not in found:
             found |= self._find(topic, name, era)
-        for _, (kind, inner) in found[name][1]:
-            kind, inner = inner[0] if kind in (Nodetype.ARRAY, Nodetype.SEQUENCE) else (kind, inner)  # noqa: PLW2901
+        for _, field in found[name][1]:
+            kind, inner = field[1][0] if field[0] in (Nodetype.ARRAY, Nodetype.SEQUENCE) else field
             if kind == Nodetype.NAME and inner not in seen:
                 self._gather(topic, inner, found, era, seen)
 

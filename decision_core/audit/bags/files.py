@@ -77,7 +77,7 @@ class _Sqlite(File):
         except sqlite3.DatabaseError as error:
             self.damage = str(error)
         for key, topic in self._topics.items():
-            self.counts += {topic: counts[key,]}  # type: ignore[arg-type]
+            self.counts += {topic: counts[key,]}
 
     def messages(self, topics: Collection[Topic]) -> Iterator[Message]:
         wanted, order = self._keyed(topics), "id" if self.damage else "timestamp, id"
@@ -96,7 +96,7 @@ class _Indexed(File):
         for each in reader.connections:
             encoding = getattr(each.ext, "serialization_format", "ros1")
             topic = self._declare(each.id, each.topic, each.msgtype, encoding, each.msgdef.data)
-            self.counts += {topic: each.msgcount}  # type: ignore[arg-type]
+            self.counts += {topic: each.msgcount}
 
     def messages(self, topics: Collection[Topic]) -> Iterator[Message]:
         wanted = self._keyed(topics)

@@ -103,7 +103,7 @@ class Session:
     def _ask(self, ask: AskS1) -> Input:
         """The recording's time stands still while S1 thinks."""
         if self._reviewers is None:
-            from decision_core.reviewers.service import ReviewService  # noqa: PLC0415
+            from decision_core.reviewers.service import ReviewService
 
             self._reviewers = ReviewService.for_policy(self._engine.policy, self._answers.put)
             self._stack.callback(self._reviewers.close)

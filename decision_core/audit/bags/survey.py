@@ -1,10 +1,10 @@
 """A first look at a recording: which clock its stamps are on, and where its sensors sit."""
 
+import struct
 from contextlib import suppress
 from itertools import islice
 from math import inf
 from statistics import median
-from struct import error as StructError
 from typing import NamedTuple
 
 from decision_core.audit.bags.bag import Bag
@@ -70,7 +70,7 @@ class Survey:
         """The first link of each frame."""
         links: dict[str, Link] = {}
         for topic, _, data in islice(self._bag.messages(self._wiring.topics(role)), _TRANSFORMS):
-            with suppress(AttributeError, LookupError, ValueError, StructError):
+            with suppress(AttributeError, LookupError, ValueError, struct.error):
                 is_cdr = topic.encoding == "cdr"
                 for link in cdr.links(data) if is_cdr else records.links(self._decoders.of(topic)(data)):
                     links.setdefault(link.child, link)

@@ -1,0 +1,1 @@
+"""Policies from the parameter files of twist_mux and of Nav2's collision monitor."""
