@@ -23,7 +23,7 @@ from decision_core.reasons import BadInput
 from decision_core.storage.journal.folders import parts_of
 from decision_core.storage.journal.reader import Item, Problem, Step, find_runs, read_run
 from decision_core.storage.journal.records import Opening
-from decision_core.storage.ledger import Ledger
+from decision_core.storage.ledger import FILE_NAME, Ledger
 
 Measure = Callable[[Opening, Event], float]
 """Where an event lies on the scale that a user asks by."""
@@ -81,7 +81,7 @@ def _state_folder(run: Path) -> Path:
 
 def _only_in_ledger(story: Story, runs: set[str], state: Path) -> Iterator[Happening]:
     """A command is in the ledger before it is sent, so one that the journal lost is still on record."""
-    if not (state / "ledger.sqlite3").is_file():
+    if not (state / FILE_NAME).is_file():
         return
     try:
         with closing(Ledger(state, read_only=True)) as ledger:
@@ -129,7 +129,7 @@ def explain_time(path: Path, measure: Measure, time_s: float) -> list[Line]:
 
 def _entry(run: Path, name: str, state: Path | None) -> list[Line]:
     story, _ = tell_run(run, state)
-    found = [entry for entry in (*story.pursuits, *story.happenings) if entry.id == name]
+    found = [entry for entry in story.entries() if entry.row().id == name]
     return (
         [Line(f"{name} in {run.name}"), *found[0].outline(), *section("Notes", story.notes)] if found else []
     )

@@ -46,7 +46,7 @@ def capture(drive: Drive, engine: Engine | None) -> Moment:
         elif problem := reading.feed.problem(now_s):
             moment.sources.append(f"{name}: {problem}")
         else:
-            age_s = max(0.0, now_s - reading.feed.stamp_s)
+            age_s = max(0.0, now_s - (now_s if reading.feed.stamp_s is None else reading.feed.stamp_s))
             moment.sources.append(f"{name}: {len(reading.points) // _POINT_BYTES} points, {age_s:.2f} s old")
             moment.points += reading.points
             moment.age_s = max(moment.age_s, age_s)
@@ -81,7 +81,7 @@ def describe_moment(moment: Moment) -> list[Line]:
     inside = [f"{len(moment.blocking)} inside the envelope of the request"] if moment.blocking else []
     return [
         *section(f"Velocity: {drive_verdict(drive)}", head),
-        *section("Rules", map(check_text, moment.rules)),
+        *section("Rules", (check_text(rule, "clear", "APPLIES") for rule in moment.rules)),
         *section("Sources", moment.sources + inside),
         *section("Other layers", moment.others),
     ]

@@ -7,9 +7,9 @@ from msgspec import Struct
 from decision_core.decisions import Check
 from decision_core.events import Velocity
 from decision_core.reasons import Reason
+from decision_core.storage.text import printable
 
 _VALUE_CHARS = 200
-_WIDE_SPACES = "\u00a0\u3000"
 
 
 class Line(Struct, frozen=True, array_like=True):
@@ -24,11 +24,6 @@ def section(title: str, below: Iterable[Line | str]) -> list[Line]:
     """Nothing, where there is nothing below."""
     lines = [Line(each) if isinstance(each, str) else each for each in below]
     return [Line(title, lines)] if lines else []
-
-
-def printable(text: str) -> str:
-    """Text from outside can neither drive the terminal, nor reverse itself, nor forge a line."""
-    return "".join(c if c.isprintable() or c in _WIDE_SPACES else ascii(c)[1:-1] for c in text)
 
 
 def indented(lines: Iterable[Line], depth: int = 0) -> Iterator[str]:
@@ -59,7 +54,7 @@ def values_text(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name} = {_value_text(value)}" for name, value in values.items())
 
 
-def check_text(check: Check) -> str:
-    state = {True: "passed", False: "FAILED", None: "UNKNOWN"}[check.passed]
+def check_text(check: Check, passed: str = "passed", failed: str = "FAILED") -> str:
+    state = {True: passed, False: failed, None: "UNKNOWN"}[check.passed]
     read = f", with {values_text(check.values)}" if check.values else ""
     return f"{state} {check.name}: `{check.condition}`{read}"

@@ -175,4 +175,6 @@ def replay(path: Path) -> Result:
     for run in find_runs(path):
         for _ in Replay(result).steps(read_run(run)):
             pass
+    if path.is_file():
+        result.note("this is one part on its own; give its folder to check the whole run")
     return result

@@ -1,5 +1,6 @@
 """Replay under another policy: the decisions that would change, and those that the recording cannot tell."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -12,19 +13,20 @@ from decision_core.decisions import Decision, Phase
 from decision_core.effects import AskOperator, AskS1, AskS2, Drive, Effect
 from decision_core.engine import Engine
 from decision_core.events import ZERO, Event
+from decision_core.policy.model import Section
 from decision_core.policy.root import Policy
 from decision_core.storage.journal.reader import Step, find_runs, read_run
 from decision_core.storage.journal.records import Opening
 
 _MERGE_S = 1.0
-_ANSWERS = (events.Proposed, events.S1Answered, events.S2Answered, events.OperatorAnswered, events.Committed)
-_AWAITED = {
-    Phase.S1: "an answer from S1",
-    Phase.S2: "an answer from S2",
-    Phase.OPERATOR: "the operator's answer",
-    Phase.EVIDENCE: "the evidence that it would ask for",
-    Phase.COMMITTING: "a commit: it would be permitted, and the recheck comes after the commit",
+_AWAITED: dict[Phase, tuple[str, tuple[type, ...]]] = {
+    Phase.S1: ("an answer from S1", (events.S1Answered,)),
+    Phase.S2: ("an answer from S2", (events.S2Answered,)),
+    Phase.OPERATOR: ("the operator's answer", (events.OperatorAnswered,)),
+    Phase.EVIDENCE: ("the evidence that it would ask for", (events.Observed, events.FactsRead)),
+    Phase.COMMITTING: ("a commit: it would be permitted, and the recheck follows that", (events.Committed,)),
 }
+"""What a proposal waits for in each phase, and the inputs that bring it."""
 _OPEN_LOOP = "the robot's motion and the controller's reports stay as recorded, whatever would have been sent"
 
 
@@ -41,7 +43,6 @@ class _Ending(Struct, frozen=True):
     at_s: float
     result: tuple[str, str]
     text: str
-    lacks: str = ""
 
 
 class _WhatIf(Replay):
@@ -54,6 +55,7 @@ class _WhatIf(Replay):
         self._hashes: dict[str, str] = {}
         self._unanswered: set[str] = set()
         self._running: set[tuple[int, str]] = set()
+        self._lacks: dict[str, str] = {}
         self._reload = False
 
     def _open(self, opening: Opening) -> None:
@@ -94,7 +96,13 @@ class _WhatIf(Replay):
             self._reload, digest = False, engine.policy.digest
             engine.step(structs.replace(event, input=events.PolicyLoaded(self._policy.to_json())))
             self._pose_as(digest)
+        waiting = [(p, p.phase, len(p.trail)) for p in engine.state.actions.proposals.values()]
         effects = engine.step(structs.replace(event, input=self._translated(engine, event.input)))
+        for proposal, phase, stages in waiting:
+            if phase in _AWAITED and len(proposal.trail) > stages:
+                awaited, answers = _AWAITED[phase]
+                if not isinstance(event.input, answers):
+                    self._lacks.setdefault(proposal.id, awaited)
         if isinstance(event.input, events.PolicyLoaded):
             old = Policy.from_json(event.input.json)
             self._pose_as(old.digest)
@@ -108,7 +116,7 @@ class _WhatIf(Replay):
         if isinstance(event.input, events.PlanFound):
             self.result.note("plans are the recorded ones: no search is run again")
         self._compare_velocities(event, recorded, effects)
-        self._compare_endings(event, recorded, effects)
+        self._compare_endings(recorded, effects)
         return recorded
 
     def _translated(self, engine: Engine, item: events.Input) -> events.Input:
@@ -150,17 +158,14 @@ class _WhatIf(Replay):
             text = f"{stretch.count} velocities over {stretch.end_s - stretch.start_s:.2f} s; at most, "
             self._differ(f"v{seq}", f"{text}{old} would be {new}", stretch.start_s)
 
-    def _compare_endings(self, event: Event, *sides: list[Effect]) -> None:
+    def _compare_endings(self, *sides: list[Effect]) -> None:
         """A proposal is compared by its verdict and choice: at its dispatch, or else at its end."""
         for side, effects in enumerate(sides):
             for each in effects:
                 if isinstance(each, Decision) and self._is_verdict(side, each):
-                    waited = each.trail[-2].phase if len(each.trail) > 1 else Phase.S0
-                    unanswered = not each.command and not isinstance(event.input, _ANSWERS)
                     result = (each.verdict.value, each.selected)
                     text = f"{each.verdict} {each.selected or f'({cause_names(each.reasons)})'}"
-                    lacks = _AWAITED.get(waited, "") if unanswered else ""
-                    self._ended[side][each.id] = _Ending(self.at_s, result, text, lacks)
+                    self._ended[side][each.id] = _Ending(self.at_s, result, text)
                     if each.id in self._ended[1 - side]:
                         self._settle(each.id)
 
@@ -178,10 +183,14 @@ class _WhatIf(Replay):
     def _settle(self, name: str) -> None:
         old, new = (side.pop(name, None) for side in self._ended)
         self._hashes = {ticket: h for ticket, h in self._hashes.items() if ticket.rpartition(".")[0] != name}
-        if old and new and old.result == new.result and (old.lacks or not new.lacks):
-            return
+        lacks = self._lacks.pop(name, "")
         waiting = self.engine.state.actions.proposals.get(name) if self.engine else None
-        lacks = new.lacks if new else _AWAITED.get(waiting.phase, "") if waiting else ""
+        if waiting and waiting.phase in _AWAITED:
+            lacks = lacks or _AWAITED[waiting.phase][0]
+        if not (old or new) or (
+            old and new and (old.text == new.text if lacks else old.result == new.result)
+        ):
+            return
         self.result.mismatches += 1
         self.result.undetermined += bool(lacks)
         becomes = "is undetermined" if lacks else f"would be {new.text}" if new else "would not be proposed"
@@ -202,7 +211,7 @@ class _WhatIf(Replay):
 def _inputs(policy: Policy) -> dict[str, object]:
     """Each input, with those of its settings that act before the journal."""
     engine_side = {"timeout_s", "bands", "scale", "lifetime_s", "direction_rad"}
-    sections = [policy.facts, policy.stops, policy.observers]
+    sections: list[Mapping[str, Section]] = [policy.facts, policy.stops, policy.observers]
     sections += [policy.base.sources, policy.base.locks] if policy.base else []
     inputs: dict[str, object] = {
         name: each.model_dump(exclude=engine_side) for section in sections for name, each in section.items()

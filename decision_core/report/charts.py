@@ -1,4 +1,4 @@
-"""Static charts for templates, which know this module as `charts`. Colours are the style sheet's `c0` to `c4`."""
+"""Static charts for templates, which know this module as `charts`."""
 
 from collections.abc import Mapping, Sequence
 

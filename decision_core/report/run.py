@@ -27,7 +27,7 @@ def write_report(stories: Sequence[Story], path: Path, title: str = "") -> None:
 
 
 def _packed(values: object, kind: str) -> str:
-    """In thousandths, as little-endian integers: a long run's numbers as JSON would be several times larger."""
+    """In thousandths, as little-endian integers: as JSON, a long run would be several times larger."""
     limits = np.iinfo(kind)
     scaled = (
         np.nan_to_num(np.asarray(values, float).clip(-1e9, 1e9) * 1000).round().clip(limits.min, limits.max)
@@ -48,7 +48,7 @@ def _tiles(story: Story) -> dict[str, str]:
         tiles[f"of {total:,} velocities passed"] = f"{story.velocities['passed'] / total:.1%}"
         tiles |= {"stops": str(stops), "slowdowns": str(len(story.interventions) - stops)}
     if story.decisions:
-        verdicts = [each.decision.verdict for each in story.decisions.values()]
+        verdicts = [each.decision.verdict.value for each in story.decisions.values()]
         tiles["allowed / held / denied"] = " / ".join(
             str(verdicts.count(v)) for v in ("allow", "hold", "deny")
         )

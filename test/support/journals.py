@@ -57,7 +57,7 @@ def _walls(x_m, y_m, yaw):
 
 
 def roam(step, seconds):
-    """Drives at a room's walls, turning away once stopped: scans at 10 Hz, odometry, commands and ticks at 20."""
+    """Drives at a room's walls, and turns away once stopped. Scans come at 10 Hz, all else at 20."""
     x_m = y_m = yaw = 0.0
     sent, seq, turning, stalled, coverage = ev.ZERO, 0, 0, 0, Coverage(0j, 10.0).pack()
     for tick in range(round(seconds * 20)):

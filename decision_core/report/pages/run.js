@@ -81,7 +81,7 @@ function show(index) {
   byId("notes").hidden = !story.notes.length;
   byId("notes").replaceChildren(...story.notes.map(note => element("p", "", note)));
   byId("tiles").replaceChildren(...story.tiles.map(([name, figure]) => element("div", "tile", element("b", "", figure), name)));
-  byId("motion").hidden = !story.times.length;
+  byId("motion").hidden = byId("curves").hidden = !story.times.length;
   byId("timeline").querySelector("h2").textContent = story.times.length ? "Requested and sent velocity" : "Timeline";
   byId("causes").hidden = !story.causes.length;
   byId("causes").lastChild.replaceChildren(...story.causes.flatMap(([cause, seconds]) =>

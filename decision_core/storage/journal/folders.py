@@ -129,7 +129,7 @@ def list_part(path: Path, written: PartWriter) -> None:
 def make_room(own_run: Path, keep_bytes: int) -> None:
     """Deletes the oldest parts until `keep_bytes` are left, sparing live runs and all that is not a part."""
     with _locked(own_run.parent, fcntl.LOCK_EX):
-        sizes = {}
+        sizes: dict[Path, int] = {}
         for run in runs_of(own_run.parent):
             with suppress(PermissionError):  # another user's run
                 sizes |= {part: part.stat().st_size for part in parts_of(run) if is_part(part)}

@@ -59,7 +59,7 @@ class PartWriter:
         self.count += 1
 
     def flush(self, durable: bool) -> None:
-        self._mcap.flush()
+        self._mcap.flush()  # type: ignore[no-untyped-call]
         if durable:
             os.fsync(self._file.fileno())
 

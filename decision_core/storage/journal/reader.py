@@ -38,6 +38,10 @@ class Problem(Struct, frozen=True):
         return f"{self.file}: {self.text}"
 
 
+class NotAJournal(BadInput):
+    pass
+
+
 Item: TypeAlias = Opening | Step | Problem
 _decode_step = msgpack.Decoder(Step).decode
 _decode_opening = partial(msgpack.decode, type=Opening)
@@ -49,12 +53,12 @@ def find_runs(path: Path) -> list[Path]:
         raise BadInput(f"{path}: no such file or folder")
     if path.is_file():
         if not is_part(path):
-            raise BadInput(f"{path}: not a journal (for an ordinary bag, use `decision-gate audit`)")
+            raise NotAJournal(f"{path}: not a journal (for an ordinary bag, use `decision-gate audit`)")
         return [path]
     for candidates in ([path], folders.runs_of(path), *map(folders.runs_of, path.glob("journal/"))):
         if runs := [run for run in candidates if folders.parts_of(run) or _lists_parts(run)]:
             return runs
-    raise BadInput(f"{path}: no journal here (for an ordinary bag, use `decision-gate audit`)")
+    raise NotAJournal(f"{path}: no journal here (for an ordinary bag, use `decision-gate audit`)")
 
 
 def _lists_parts(run: Path) -> bool:
