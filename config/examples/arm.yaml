@@ -15,11 +15,16 @@ arm:
 stops:
   estop: {topic: estop}
 
+proposers:
+  agent: {}
+  planner: {}  # whoever uses the proxies below, such as MoveIt
+
 skills:
   move_arm:
     description: Move the arm across the bench
     params:
       goal: {type: message}
+    proxy: {action: gated/arm_controller/follow_joint_trajectory, proposer: planner}
     target:
       action: arm_controller/follow_joint_trajectory
       type: control_msgs/action/FollowJointTrajectory
@@ -29,6 +34,7 @@ skills:
     params:
       goal: {type: message}
     resources: [gripper]
+    proxy: {action: gated/gripper_controller/gripper_cmd, proposer: planner}
     target:
       action: gripper_controller/gripper_cmd
       type: control_msgs/action/GripperCommand

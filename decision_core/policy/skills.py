@@ -1,7 +1,7 @@
 """Policy for skills: what may be proposed, by whom, and where it is sent."""
 
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, JsonValue, StrictBool, model_validator
 
@@ -11,6 +11,7 @@ from decision_core.policy.choice import Priority, Risk
 from decision_core.policy.expressions import Condition, Expression
 from decision_core.policy.model import (
     DottedName,
+    Misfit,
     Name,
     NonNegative,
     Number,
@@ -20,7 +21,11 @@ from decision_core.policy.model import (
     Token,
     Topic,
 )
+from decision_core.policy.references import require
 from decision_core.policy.templates import BUILT_IN, placeholders
+
+if TYPE_CHECKING:
+    from decision_core.policy.root import Policy
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "number": (int, float),
@@ -117,6 +122,28 @@ class Position(Section):
     in_frame: Condition | None = Field(None, description="True if the goal is in the frame of `location`.")
 
 
+class Proxy(Section):
+    """An action of the target's own type that the gate serves, so that a client needs only a remap."""
+
+    action: Topic = Field(description="The name that clients use. `NAME/prepare` reviews a goal beforehand.")
+    proposer: Token = Field("agent", description="Who its goals count as coming from; of level L1 or L2.")
+
+    @property
+    def prepare_action(self) -> str:
+        return f"{self.action}/prepare"
+
+    def check_references(self, policy: "Policy", name: str) -> None:
+        path, allowed = ("skills", name, "proxy"), policy.skills[name].proposers
+        require((*path, "proposer"), "proposer", [self.proposer], policy.proposers)
+        if allowed is not None and self.proposer not in allowed:
+            raise Misfit((*path, "proposer"), f"`{self.proposer}` is not among this skill's `proposers`")
+        if policy.proposers[self.proposer].level > "L2":
+            raise Misfit((*path, "proposer"), "needs level L1 or L2: a client's goal is never replaced")
+        for other, skill in policy.skills.items():
+            if self.action in (skill.target.action, other != name and skill.proxy and skill.proxy.action):
+                raise Misfit((*path, "action"), f"`{self.action}` is already the target or proxy of {other}")
+
+
 class Skill(Section):
     """Something that the robot can be asked to do."""
 
@@ -124,6 +151,7 @@ class Skill(Section):
     target: Target = Field(description="Where it is sent.")
     params: dict[Name, Parameter] = Field({}, description="Its parameters. No others are accepted.")
     proposers: tuple[Token, ...] | None = Field(None, description="Who may ask for it; default: all.")
+    proxy: Proxy | None = Field(None, description="Serve it to clients of its own ROS action type.")
     requires: tuple[Condition, ...] = Field((), description="Must hold at the start.")
     maintains: tuple[Condition, ...] = Field((), description="Must hold at the start and while it runs.")
     observations: tuple[str, ...] | None = Field(
@@ -171,6 +199,19 @@ class Skill(Section):
             raise ValueError("a topic that drives a `layer` needs `done_when`, to say for how long")
         if self.done_when and target.topic is None:
             raise ValueError("`done_when` is for a topic; other targets report their own end")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_proxied(self) -> Self:
+        if self.proxy is None:
+            return self
+        if self.target.action is None or not isinstance(self.target.message, str):
+            raise ValueError('a `proxy` needs an action target whose `message` is one parameter, as "{goal}"')
+        required = [name for name, each in self.params.items() if each.default is None and not each.optional]
+        if extra := sorted({*required, *self.described & {"action"}} - {self.target.message[1:-1]}):
+            raise ValueError(f"a `proxy` supplies only the goal, and so no `{extra[0]}`")
+        if self.position and self.position.in_frame is None:
+            raise ValueError("with a `proxy`, `position` needs `in_frame`: the client chooses the frame")
         return self
 
     @cached_property

@@ -53,11 +53,13 @@ class DeferredServer(ActionServer):
     def notify_execute(self, goal_handle: Any, execute_callback: Any) -> None:
         """`finish` schedules the execution instead."""
 
-    def finish(self, goal: Any, result: Any, succeeded: bool) -> None:
+    def finish(self, goal: Any, result: Any, succeeded: bool, settled: bool = True) -> None:
+        """Unless it is `settled`, the goal may still be running, and so is never reported as cancelled."""
+
         def conclude(_: Any) -> Any:
             if succeeded:
                 goal.succeed()
-            elif goal.is_cancel_requested:
+            elif goal.is_cancel_requested and settled:
                 goal.canceled()
             else:
                 goal.abort()
