@@ -90,6 +90,7 @@ def test_no_cut_and_no_altered_byte_goes_unnoticed(tmp_path):
     assert is_whole(part)
     for at in range(len(whole)):
         for data in (whole[:at], whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :]):
+            part.unlink()  # some file systems sync a file that is rewritten in place
             part.write_bytes(data)
             assert not is_whole(part), at
     part.write_bytes(whole + b"\0")

@@ -59,7 +59,7 @@ def test_the_page_draws_chooses_searches_and_keeps_text_as_text(tmp_path):
         page.fill("#search", "SECOND 地板")
         assert page.locator("tr.pick").count() == 1
         page.click("tr.pick")
-        assert f"floor (scene): {HOSTILE}" in page.inner_text(".detail")
+        assert f"Sends: Grasp the {HOSTILE}" in page.inner_text(".detail")
         assert page.locator(".waterfall > span").all_inner_texts()[:2] == ["S0", "S1"]
         assert page.locator("img").count() == 0
 
