@@ -56,7 +56,7 @@ class Request(Generic[Record]):
 
     def cancel(self) -> None:
         """Asks for a withdrawal. `result` then says how it ended."""
-        self.goal.cancel_goal_async()
+        self._client.in_turn(self.goal.cancel_goal_async)
 
 
 class GateClient:
@@ -135,10 +135,23 @@ class GateClient:
         self._wait(lambda: future.done() or done.wait(_POLL_S), name)
         return future.result()
 
+    def in_turn(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        """Calls on the executor's thread. rclpy's action clients race with it when used from another."""
+        result: Future[Any] = Future()
+
+        def run() -> None:
+            try:
+                result.set_result(call(*arguments))
+            except Exception as error:
+                result.set_exception(error)
+
+        self._executor.create_task(run)
+        return result.result(self._timeout_s + 5.0)
+
     def _client(self, name: str, create: Callable[[str], Any]) -> Any:
         with self._lock:
             if name not in self._clients:
-                self._clients[name] = create(f"{self.gate}/{name}")
+                self._clients[name] = self.in_turn(create, f"{self.gate}/{name}")
             return self._clients[name]
 
     def call(self, name: str, kind: Any, request: Any) -> Any:
@@ -220,10 +233,9 @@ class GateClient:
             else:
                 request.final.set_result(read(future.result().result))
 
-        # On the executor's thread, or an answer could be taken before rclpy has noted its request.
-        sent = self._executor.create_task(
+        sent = self.in_turn(
             client.send_goal_async, goal, lambda message: request.updates.append(read(message.feedback))
         )
-        request.goal = self._answer(self._answer(sent, name), name)
-        self._executor.create_task(lambda: request.goal.get_result_async().add_done_callback(finish))
+        request.goal = self._answer(sent, name)
+        self.in_turn(lambda: request.goal.get_result_async().add_done_callback(finish))
         return request
