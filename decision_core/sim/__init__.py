@@ -1,0 +1,1 @@
+"""Simulated robots for the gate to drive."""
