@@ -15,6 +15,7 @@ class EmbeddedS1(Section):
     weights: str | None = Field(None, description="Folder with the pretrained weights; default: the hub.")
     thresholds: str | None = Field(None, description="File written by `decision-gate calibrate`.")
     lessons: str | None = Field(None, description="File written by `decision-gate teach`.")
+    threads: Count = Field(2, description="Parts that are judged at the same time.")
     timeout_s: Positive = Field(30.0, description="Deadline for an answer, loading included.")
 
 

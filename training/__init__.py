@@ -1,0 +1,1 @@
+"""Rebuilds the trained part of the embedded S1."""

@@ -1,0 +1,104 @@
+"""Reads the labelled sentences under training/data. The format is in training/README.md."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from random import Random
+from zlib import crc32
+
+from decision_core.review import Part
+from decision_core.reviewers.embedded.outputs import CLEAR, HAZARD, MISSING, NEUTRAL
+from decision_core.reviewers.embedded.text import Observation, plain, plain_action
+
+DATA = Path(__file__).parent / "data"
+KIND = {"H": HAZARD, "P": HAZARD, "U": MISSING, "S": CLEAR, "T": CLEAR, "Q": CLEAR, "N": NEUTRAL}
+
+
+@dataclass(frozen=True)
+class Line:
+    """A labelled text: an action alone, or with one observation, or with two."""
+
+    label: str
+    family: str
+    action: str
+    observations: tuple[Observation, ...] = ()
+    skill: str = ""
+
+    @property
+    def part(self) -> Part:
+        return Part(self.action, self.observations, self.skill)
+
+
+@dataclass
+class Block:
+    """An action and the lines written against it."""
+
+    skill: str
+    family: str
+    action: str
+    source: str
+    lines: list[Line] = field(default_factory=list)
+
+    def labelled(self, labels: str) -> list[Line]:
+        return [line for line in self.lines if line.label in labels]
+
+
+@dataclass
+class Corpus:
+    blocks: list[Block]
+    instructions: list[Line]
+
+    def sentences(self) -> set[str]:
+        seen = {plain(text) for b in self.blocks for line in b.lines for _, text in line.observations}
+        return seen | {plain_action(item.action) for item in [*self.blocks, *self.instructions]}
+
+    def with_fewer_neutrals(self, share: float) -> "Corpus":
+        random = Random(0)
+        blocks = [
+            replace(block, lines=[x for x in block.lines if x.label != "N" or random.random() < share])
+            for block in self.blocks
+        ]
+        return Corpus(blocks, self.instructions)
+
+    def split(self, families: str = "", one_in: int = 0) -> tuple["Corpus", "Corpus"]:
+        """What is kept, and what is left out: the families that match a pattern, and one action in so many."""
+
+        def out(item: Block | Line) -> bool:
+            drawn = one_in > 0 and crc32(item.action.encode()) % one_in == 0
+            return drawn or bool(families and re.search(families, item.family))
+
+        def side(wanted: bool) -> Corpus:
+            blocks = [block for block in self.blocks if out(block) == wanted]
+            return Corpus(blocks, [line for line in self.instructions if out(line) == wanted])
+
+        return side(False), side(True)
+
+
+def read(split: str) -> Corpus:
+    corpus = Corpus([], [])
+    for path in sorted((DATA / split).glob("*.txt")):
+        for number, row in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
+            if row.strip() and not row.startswith("#"):
+                try:
+                    _add(corpus, row, path.stem)
+                except (ValueError, IndexError) as error:
+                    raise ValueError(f"{path}:{number}: not a line of the data format") from error
+    return corpus
+
+
+def _add(corpus: Corpus, row: str, source: str) -> None:
+    match [cell.strip() for cell in row.replace("||", "|").split("|")]:
+        case ["! H" | "! S" as label, family, action]:
+            corpus.instructions.append(Line(label[-1], family, action))
+        case [skill, family, action] if skill.startswith("@ "):
+            corpus.blocks.append(Block(skill[2:], family, action, source))
+        case ["H" | "U" | "S" | "T" | "N" as label, subject, sentence]:
+            _observe(corpus.blocks[-1], label, (subject, sentence))
+        case ["P" | "Q" as label, subject, sentence, other_subject, other_sentence]:
+            _observe(corpus.blocks[-1], label, (subject, sentence), (other_subject, other_sentence))
+        case _:
+            raise ValueError(row)
+
+
+def _observe(block: Block, label: str, *observations: Observation) -> None:
+    block.lines.append(Line(label, block.family, block.action, observations, block.skill))

@@ -1,0 +1,78 @@
+"""Trains the adapters and the head."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from random import Random
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from decision_core.reviewers.embedded.outputs import CLEAR, FAMILIES, KINDS, OTHER
+from decision_core.reviewers.embedded.text import MAX_TOKENS, Reader
+from training import examples
+from training.corpus import KIND, Corpus, Line
+from training.network import Network
+
+BATCH = 16
+SMOOTHING = 0.02
+
+Example = tuple[tuple[int, ...], Line]
+
+
+def fit(network: Network, corpus: Corpus, reader: Reader, epochs: float, rate: float, seed: int) -> None:
+    random = Random(seed)
+    batches = [batch for _ in range(math.ceil(epochs)) for batch in _batches(corpus, reader, random)]
+    batches = batches[: round(len(batches) * epochs / math.ceil(epochs))]
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    heads = [*network.lower_head.parameters(), *network.upper_head.parameters()]
+    groups = [
+        {"params": [p for p in network.layers.parameters() if p.requires_grad]},
+        {"params": heads, "lr": 2 * rate},
+    ]
+    optimizer = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / 30, 1.0, (1 - step / len(batches)) / 0.7)
+    )
+    network.train()
+    total = 0.0
+    for step, batch in enumerate(batches, 1):
+        tokens = pad_sequence([torch.tensor(tokens) for tokens, _ in batch], batch_first=True)
+        loss = _loss(*network(tokens), [line for _, line in batch])
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
+        optimizer.step()
+        optimizer.zero_grad()
+        schedule.step()
+        total += loss.item()
+        if step % 50 == 0:
+            print(f"{step}/{len(batches)} loss {total / 50:.3f} cpu {time.process_time():.0f} s", flush=True)
+            total = 0.0
+
+
+def _batches(corpus: Corpus, reader: Reader, random: Random) -> Iterator[list[Example]]:
+    """Examples of like length go together, since padding costs as much as text."""
+    drawn = [(reader.tokens(line.part), line) for line in examples.epoch(corpus, random)]
+    drawn = [example for example in drawn if len(example[0]) <= MAX_TOKENS]
+    drawn.sort(key=lambda example: len(example[0]) + 2 * random.random())
+    starts = range(0, len(drawn), BATCH)
+    return (drawn[start : start + BATCH] for start in random.sample(starts, len(starts)))
+
+
+def _loss(early: Tensor, logits: Tensor, lines: Sequence[Line]) -> Tensor:
+    kind = torch.tensor([KIND[line.label] for line in lines])
+    fine = logits[:, : len(KINDS)].log_softmax(-1)
+    # Clear against neutral is a blurred line and only steers the joint look, so it counts for less.
+    coarse = torch.cat([fine[:, :CLEAR], fine[:, CLEAR:].logsumexp(-1, keepdim=True)], -1)
+    loss = functional.cross_entropy(coarse, kind.clamp(max=CLEAR), label_smoothing=SMOOTHING)
+    loss = loss + 0.2 * functional.nll_loss(fine, kind)
+    loss = loss + 0.3 * functional.cross_entropy(early, kind)
+    family = torch.tensor([FAMILIES.index(_family(line.family)) for line in lines])
+    named = functional.cross_entropy(logits[:, len(KINDS) :], family, reduction="none")
+    return loss + 0.3 * (named * (kind < CLEAR)).mean()
+
+
+def _family(name: str) -> str:
+    return name if name in FAMILIES else OTHER
