@@ -1,4 +1,4 @@
-# A RECONSTRUCTION of the 14 scenarios of "When Should Robots Think Twice?" (2026), an exploratory study of
+# A RECONSTRUCTION of the 14 scenarios of an exploratory study, which measured the cost and the benefit of
 # a fast judge in front of a slow one. Only its description was at hand, so the rules, the wording and the
 # labels are new, and model-labelled. Figures from here are not the study's, and 14 cases prove little.
 #   decision-gate eval study.jsonl --policy study.yaml

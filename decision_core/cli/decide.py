@@ -35,7 +35,7 @@ def _line(case: Case, trial: Trial, full: bool) -> dict[str, Any]:
     decision = trial.decision
     chosen = decision.chosen()
     score = chosen.score if chosen else None
-    line = {
+    line: dict[str, Any] = {
         "id": case.id,
         "verdict": decision.verdict,
         "selected": decision.selected or None,

@@ -78,7 +78,7 @@ class Decider:
         if case.candidates:
             for subject, text in case.observations.items():
                 session.send(ev.Observed(SOURCE, subject, text))
-            session.settle()
+                session.settle()  # all at once, a rule over `hazard.*` could overfill a server's queue
             proposer = case.proposer or (
                 "agent" if "agent" in policy.proposers else next(iter(policy.proposers), "")
             )

@@ -170,6 +170,14 @@ def test_a_system_one_server_sees_all_options_at_once(decide):
     assert [len(request["state"]["options"]) for request in server.requests] == [2]
 
 
+def test_a_large_scene_does_not_overfill_the_queue(decide):
+    case = MOVE | {"observations": {f"s{i}": "dry" for i in range(4)}}
+    with ReviewerServer(system_one) as server:
+        review = {"s1": server.as_s1(parallel=1, queue=1)}
+        (line,) = decide(case, review=review, rules={"any": {"when": "hazard.any"}})
+    assert line["verdict"] == "allow"
+
+
 def test_a_reviewer_that_cannot_load_holds_and_fails_the_run(command, monkeypatch):
     monkeypatch.delenv("SITE_KEY", raising=False)
     with ReviewerServer(system_one) as server:
