@@ -45,3 +45,16 @@ docs: setup
 
 check-install: setup-test
 	test/packaging/check_install.sh $(ARGS)
+
+GAZEBO := .venv-gazebo
+.PHONY: gazebo
+
+$(GAZEBO)/bin/gz: | $(BIN)/python
+	@command -v micromamba >/dev/null || { echo "make gazebo needs micromamba on PATH, to install Gazebo" \
+		"from conda-forge (3 GB): https://mamba.readthedocs.io" >&2; exit 2; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(GAZEBO)" --override-channels --channel conda-forge \
+		python=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_python_version())') \
+		gz-sim9 gz-transport14-python gz-msgs11-python
+
+gazebo: $(GAZEBO)/bin/gz setup
+	$(ISOLATED) $(BIN)/python bench/gazebo.py --gazebo "$(CURDIR)/$(GAZEBO)" $(ARGS)
