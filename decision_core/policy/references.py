@@ -72,6 +72,8 @@ def check_references(policy: "Policy") -> None:
         require(("skills", name, "effects"), "fact", skill.effects, facts)
         require(("skills", name, "proposers"), "proposer", skill.proposers, policy.proposers)
         require(("skills", name, "layer"), "layer", [skill.layer] if skill.layer else (), layers)
+        if skill.proxy:
+            skill.proxy.check_references(policy, name)
         if "skill" in skill.rollback:
             require(("skills", name, "rollback"), "skill", [str(skill.rollback["skill"])], policy.skills)
         if policy.base and skill.target.topic == policy.base.output.topic:

@@ -8,7 +8,7 @@ from decision_core import events as ev
 from decision_core.decisions import PlanReport
 from decision_core.effects import Notice
 from decision_core.engine import Engine
-from support.errand import WALK_THROUGH, Crash, Errand, Robot
+from support.errand import LEDGER_STATES, WALK_THROUGH, Crash, Errand, Robot
 
 
 def walk(crash_at=None):
@@ -78,8 +78,7 @@ def test_a_crash_at_a_commit_boundary_repeats_no_command_and_moves_only_after_re
     states = {
         key: json.loads(row.json)["state"] for (kind, key), row in first.rows.items() if kind == "command"
     }
-    words = {"cancelled": "stopped", "aborted": "failed", "succeeded": "succeeded"}
     assert {command: states[command] for command in robot.orders} == {
-        c: words[r] for c, r in robot.results.items()
+        c: LEDGER_STATES[r] for c, r in robot.results.items()
     }
     assert {states[command] for command in states.keys() - robot.orders.keys()} <= {"void", "unknown"}

@@ -16,18 +16,21 @@ WALK_THROUGH = [
     "go ward",
 ]
 
+LEDGER_STATES = {Progress.CANCELLED: "stopped", Progress.ABORTED: "failed", Progress.SUCCEEDED: "succeeded"}
+
 
 class Robot:
     """Its battery runs low during the first drive, and the near charger is broken. It outlives the gate."""
 
-    def __init__(self):
+    def __init__(self, ticks=4):
+        self.ticks = ticks
         self.facts = {"place": "store", "battery_low": False}
         self.orders, self.results, self.ticks_left = {}, {}, {}
 
     def take(self, command, order):
         assert command not in self.orders, "a command was repeated"
         assert not self.ticks_left, "a command came while another was running"
-        self.orders[command], self.ticks_left[command] = order, 4
+        self.orders[command], self.ticks_left[command] = order, self.ticks
 
     def cancel(self, command):
         if self.ticks_left.pop(command, None) is not None:
