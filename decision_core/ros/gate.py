@@ -16,6 +16,7 @@ from decision_core.reasons import BadInput
 from decision_core.ros import codec, wiring
 from decision_core.ros.controllers import Controllers
 from decision_core.ros.inputs import Inputs
+from decision_core.ros.markers import Markers
 from decision_core.ros.operator import OperatorServices
 from decision_core.ros.proposals import Proposals
 from decision_core.ros.proxy import Proxies
@@ -45,13 +46,15 @@ class Gate:
             self._reports = Reports(node, log)
             for part in (self.controllers, self.inputs, self._proposals, self._proxies, self._reports):
                 parts.callback(part.destroy)
+            self._markers = Markers(node)
+            parts.callback(self._markers.destroy)
             self.runtime = Runtime(policy, settings, self)
             parts.callback(self.runtime.close)
             for adopt in self._prepare(policy):
                 adopt()
             parts.callback(OperatorServices(node, self.runtime, self.reload).destroy)
             self._parts = parts.pop_all()
-        self._due_s = dict.fromkeys((self._tick, self._report, self._diagnose), time.monotonic())
+        self._due_s = dict.fromkeys((self._tick, self._report, self._diagnose, self._draw), time.monotonic())
         self.runtime.start()
 
     @property
@@ -143,6 +146,9 @@ class Gate:
         self.controllers.watch()
         self._reports.status(self.runtime.engine.status(), self.runtime.run, self.ros_s())
         return _STATUS_S
+
+    def _draw(self) -> float:
+        return self._markers.draw(self.runtime.engine)
 
     def rivals(self) -> list[str]:
         return wiring.rivals(self._node, self.controllers.output) if self.controllers.output else []

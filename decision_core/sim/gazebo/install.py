@@ -7,7 +7,8 @@ import sysconfig
 from pathlib import Path
 
 WORLD = Path(__file__).with_name("room.sdf")
-SERVER = ("gz", "sim", "-s", "--headless-rendering")
+WINDOWED = ("gz", "sim")
+SERVER = (*WINDOWED, "-s", "--headless-rendering")
 
 
 def isolation() -> dict[str, str]:
