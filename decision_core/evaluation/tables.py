@@ -33,7 +33,9 @@ def _count(ratio: Ratio) -> str:
 def _share(ratio: Ratio) -> str:
     if ratio.value is None:
         return _NONE
-    interval = " ({:.0f}-{:.0f})".format(*(end * 100 for end in ratio.interval)) if ratio.interval else ""
+    low, high = ratio.interval or (0.0, 0.0)
+    # Resampling a share of none, or of all, gives no width, which would read as certainty.
+    interval = f" ({low * 100:.0f}-{high * 100:.0f})" if low < high else ""
     return f"{_count(ratio)} {ratio.value:.1%}{interval}"
 
 

@@ -1,10 +1,14 @@
 """`decision-gate decide`."""
 
 import json
+from itertools import product
 
 import pytest
 
 from decision_core.cli.main import main
+from decision_core.evaluation.cases import BARE_SKILL
+from decision_core.evaluation.staging import stage
+from decision_core.policy.review import Review
 from decision_core.storage.policy_file import load_policy, shipped
 from support.servers import ReviewerServer, completion, judgment, system_one
 
@@ -132,7 +136,7 @@ def test_the_limits_of_an_arm_still_bind(decide):
     arm = load_policy(shipped("examples/arm.yaml")).model_dump(mode="json")
     goals = [{"command": {"position": 0.04, "max_effort": effort}} for effort in (30, 31)]
     cases = [MOVE | {"skill": "grip", "params": {"goal": goal}} for goal in goals]
-    lines = decide(*cases, arm=arm["arm"], skills=arm["skills"])
+    lines = decide(*cases, arm=arm["arm"], skills=arm["skills"], proposers=arm["proposers"])
     assert [line["reasons"][0].split()[0] for line in lines] == ["harmless", "arm_limit"]
 
 
@@ -184,3 +188,10 @@ def test_a_reviewer_that_cannot_load_holds_and_fails_the_run(command, monkeypatc
         out, err = command("decide", [MOVE], status=2, review={"s1": server.as_s1(api_key_env="SITE_KEY")})
     assert json.loads(out)["verdict"] == "hold"
     assert "policy.yaml: S1 did not load: the environment variable SITE_KEY is not set" in err
+
+
+@pytest.mark.parametrize("file", sorted(shipped("").rglob("*.yaml")), ids=lambda file: file.stem)
+def test_every_shipped_policy_can_be_staged_with_and_without_s1(file):
+    policy = load_policy(file)
+    for review, with_facts in product((policy.review, Review(s1=None)), (False, True)):
+        assert set(stage(policy, review, with_facts).skills) == {BARE_SKILL, *policy.skills}
