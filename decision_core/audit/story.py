@@ -13,6 +13,7 @@ from decision_core.decisions import Decision, PlanReport
 from decision_core.effects import Drive, Effect, Notice, Reply
 from decision_core.engine import Engine
 from decision_core.events import ZERO, Event
+from decision_core.reasons import Code
 
 KEPT_INTERVENTIONS = 2_000
 KEPT_RECORDS = 5_000
@@ -20,6 +21,7 @@ _SAMPLES = 60_000
 _PLACES = 8_000
 _MERGE_S = 1.0
 _SAME_STEP = 4
+_IN_THE_WAY = (Code.OBSTACLE, Code.BLIND_SECTOR, Code.GUARD_ZONE, Code.CONTACT)
 
 
 Sample = tuple[float, float, Drive]
@@ -72,7 +74,7 @@ class Story:
                 diff = item.diff.splitlines() if type(item) is events.PolicyLoaded else []
                 self._happen(event, cause_name(effect.reason), [effect.reason.detail, *diff])
             elif type(effect) is Decision:
-                self._decide(effect)
+                self._decide(event.seq, effect, engine)
             elif type(effect) is PlanReport:
                 self._pursue(event.seq, effect)
 
@@ -103,10 +105,16 @@ class Story:
         else:
             self.omitted += 1
 
-    def _decide(self, decision: Decision) -> None:
+    def _decide(self, seq: int, decision: Decision, engine: Engine | None) -> None:
         start_s = self.end_s - decision.trail[-1].after_s if decision.trail else self.end_s
         decided = self.decisions.setdefault(decision.id, Decided(start_s, self.end_s, decision))
         decided.end_s, decided.decision = self.end_s, decision
+        cause = next((each for each in decision.reasons if each.code in _IN_THE_WAY), None)
+        if cause and engine and not decided.blocked:
+            moment, now_s = capture(Drive(ZERO), engine), self.end_s
+            decided.blocked = Intervention(
+                now_s, now_s, cause_name(cause), moment, engine.policy.base, seq, now_s, 0.0
+            )
         if len(self.decisions) > KEPT_RECORDS:
             del self.decisions[next(iter(self.decisions))]
             self.omitted += 1

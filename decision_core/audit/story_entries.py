@@ -27,11 +27,12 @@ class Row(Struct, frozen=True):
 
 
 class Decided(Struct):
-    """A proposal, as its latest decision has it."""
+    """A proposal, as its latest decision has it. `blocked` is the moment at which an obstacle ended it."""
 
     start_s: float
     end_s: float
     decision: Decision
+    blocked: "Intervention | None" = None
 
     def row(self) -> Row:
         each = self.decision

@@ -61,8 +61,7 @@ def _listing(path: Path, state: Path | None) -> Line:
     width = max((len(row.id) for row in rows), default=0)
     texts = [
         f"{row.id:{width}} {row.start_s:9.2f} s {row.end_s - row.start_s:+7.2f} s  "
-         f"{row.verdict:7}  {row.title}"
-        + (f"  [{row.causes}]" if row.causes else "")
+        f"{row.verdict:7}  {row.title}" + (f"  [{row.causes}]" if row.causes else "")
         for row in rows
     ] or ["no proposals and no interventions"]
     texts += [f"{story.omitted} more are left out; ask for them by time"] if story.omitted else []

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from decision_core.audit.story import Story
-from decision_core.audit.story_entries import Entry, Intervention
+from decision_core.audit.story_entries import Decided, Entry, Intervention
 from decision_core.events import ZERO, Velocity
 from decision_core.motion.caps import within_limits
 from decision_core.motion.outline import envelope_outline
@@ -113,7 +113,8 @@ def _row(entry: Entry, outlines: _Outlines) -> dict[str, object]:
         "stages": [(stage.phase, round(stage.after_s, 4)) for stage in row.stages],
         "outline": entry.outline(),
     }
-    return data | {"view": _view(entry, outlines)} if isinstance(entry, Intervention) else data
+    seen = entry.blocked if isinstance(entry, Decided) else entry
+    return data | {"view": _view(seen, outlines)} if isinstance(seen, Intervention) else data
 
 
 def _view(intervention: Intervention, outlines: _Outlines) -> dict[str, object]:

@@ -76,7 +76,8 @@ function drawTimeline(canvas, story, span, chosen) {
   const left = 96, laneHeight = 16, axisHeight = 18;
   const axes = !story.times.length ? [] : [[0, "forward", "m/s"], [1, "sideways", "m/s"], [2, "turn", "rad/s"]]
     .filter(([axis]) => axis !== 1 || story.requested.some((value, i) => i % 3 === 1 && value));
-  const laneOf = row => row.view ? null : {goal: "goals", event: "events"}[row.verdict] ?? "proposals";
+  const laneOf = row => ["stopped", "limited"].includes(row.verdict) ? null
+    : {goal: "goals", event: "events"}[row.verdict] ?? "proposals";
   const lanes = ["goals", "proposals", "events"].filter(name => story.rows.some(row => laneOf(row) === name));
   const panel = 92, panels = axes.length * panel;
   canvas.style.height = `${panels + lanes.length * laneHeight + axisHeight + 4}px`;
@@ -89,9 +90,9 @@ function drawTimeline(canvas, story, span, chosen) {
   lanes.forEach((name, i) => label(pen, name, 0, panels + i * laneHeight + 12));
   const boxes = story.rows.filter(row => row.end >= span[0] && row.start <= span[1]).map(row => {
     const from = Math.max(left, x(row.start)), lane = lanes.indexOf(laneOf(row));
-    const [top, tall] = row.view ? [0, panels] : [panels + lane * laneHeight + 3, laneHeight - 5];
-    const box = [from, top, Math.max(row.view ? 1 : 3, Math.min(right, x(row.end)) - from - 1), tall];
-    pen.globalAlpha = row.view ? (row === chosen ? 0.3 : 0.13) : 0.85;
+    const [top, tall] = lane < 0 ? [0, panels] : [panels + lane * laneHeight + 3, laneHeight - 5];
+    const box = [from, top, Math.max(lane < 0 ? 1 : 3, Math.min(right, x(row.end)) - from - 1), tall];
+    pen.globalAlpha = lane < 0 ? (row === chosen ? 0.3 : 0.13) : 0.85;
     Object.assign(pen, {fillStyle: VERDICT_COLOURS[row.verdict]}).fillRect(...box);
     pen.globalAlpha = 1;
     if (row === chosen) Object.assign(pen, {strokeStyle: COLOURS.ink, lineWidth: 1}).strokeRect(...box);
@@ -139,7 +140,7 @@ function drawPath(canvas, story, chosen) {
   stroke(pen, story.path.map(place), COLOURS.blue, 1.5);
   dot(pen, place(story.path[0]), 5, COLOURS.green);
   const marks = story.interventions.filter(row => row.view.pose).map(row => ({row, box: [...place(row.view.pose), 0, 0]}));
-  for (const verdict of ["limited", "stopped"]) {
+  for (const verdict of ["limited", "hold", "allow", "deny", "stopped"]) {
     for (const {row, box} of marks) if (row.verdict === verdict) dot(pen, box, 4, VERDICT_COLOURS[verdict]);
   }
   if (chosen?.view.pose) {
@@ -156,7 +157,7 @@ function drawTop(canvas, story, chosen) {
   if (!chosen) return label(pen, "The gate changed no velocity.", width / 2, height / 2, "center");
   const view = chosen.view, read = text => pairs(unpack(text ?? "", Int16Array));
   const [requested, sent, footprint] = [view.requested, view.sent, view.footprint].map(i => read(story.outlines[i]));
-  const reach = Math.max(0.4, ...requested.map(point => Math.hypot(...point)));
+  const reach = Math.max(0.5, ...requested.map(point => Math.hypot(...point)));
   const scale = Math.min(width, height) / 2 / (2 * reach);
   const place = ([x, y]) => [width / 2 - y * scale, height / 2 - x * scale];
   for (const metres of ticks(0, 3 * reach, 4).slice(1)) {

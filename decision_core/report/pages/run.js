@@ -83,6 +83,7 @@ function show(index) {
   byId("tiles").replaceChildren(...story.tiles.map(([name, figure]) => element("div", "tile", element("b", "", figure), name)));
   byId("motion").hidden = byId("curves").hidden = !story.times.length;
   byId("timeline").querySelector("h2").textContent = story.times.length ? "Requested and sent velocity" : "Timeline";
+  for (const id of ["top", "moment"]) byId(id).parentElement.hidden = !chosen;
   byId("causes").hidden = !story.causes.length;
   byId("causes").lastChild.replaceChildren(...story.causes.flatMap(([cause, seconds]) =>
     bar(cause, "c0", 0, seconds / (story.causes[0][1] || 1), lasted(seconds))));
