@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from decision_core.effects import Reply
     from decision_core.ros.client import GateClient
 
+_LONGEST_S = 1e8
+
 
 @contextmanager
 def needing_ros() -> Iterator[None]:
@@ -23,12 +25,23 @@ def needing_ros() -> Iterator[None]:
         raise BadInput(f"{error.name} cannot be imported: source ROS and the gate's workspace") from None
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def seconds(text: str) -> float:
+    """An argument's type. A timeout of NaN or infinity would never pass."""
+    if not 0 < (value := float(text)) < _LONGEST_S:
+        raise ValueError(text)
+    return value
+
+
+def add_address(parser: ArgumentParser) -> None:
     parser.add_argument("--namespace", default="", metavar="NS", help="the gate's namespace")
     parser.add_argument(
         "--node", default=names.NODE, metavar="NAME", help="its node's name, if it was renamed"
     )
-    parser.add_argument("--timeout", type=float, default=5.0, metavar="S", help="seconds to wait for it")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_address(parser)
+    parser.add_argument("--timeout", type=seconds, default=5.0, metavar="S", help="seconds to wait for it")
 
 
 def connect(args: Namespace) -> "GateClient":

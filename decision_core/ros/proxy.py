@@ -88,7 +88,6 @@ class Proxies:
         taken = {resolve(skill.target.action) for skill in policy.skills.values() if skill.target.action}
         for name, skill in policy.skills.items():
             if proxy := skill.proxy:
-                proxy.check_references(policy, name)
                 for action, intent in ((proxy.action, Intent.ACT), (proxy.prepare_action, Intent.PREPARE)):
                     if resolve(action) in taken:
                         raise BadInput(f"{resolve(action)}, the proxy of {name}, is a target or a proxy too")
