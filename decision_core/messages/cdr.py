@@ -18,6 +18,9 @@ _COVARIANCE_BYTES = 36 * 8
 _layout = cache(struct.Struct)
 _HEADERS = {order: struct.Struct(f"{order}iII") for order in "<>"}
 _TWISTS = {order: struct.Struct(f"{order}6d") for order in "<>"}
+_LENGTHS = {order: struct.Struct(f"{order}I") for order in "<>"}
+_MOTIONS = {order: struct.Struct(f"{order}7d{_COVARIANCE_BYTES}x6d") for order in "<>"}
+_SWEEPS = {order: struct.Struct(f"{order}3f8x2fI") for order in "<>"}
 _STAMP = struct.Struct("<iI")
 
 
@@ -66,19 +69,21 @@ def command(layer: str, data: bytes, stamped: bool, waited_s: float) -> Command:
 
 
 def odometry(data: bytes) -> Odometry:
-    reader = _Reader(data)
-    stamp_s, _ = reader.header()
-    reader.block()
-    values = reader.read(f"7d{_COVARIANCE_BYTES}x6d", 8)
-    return odometry_from(stamp_s, values[:7], (values[7], values[8], values[12]))
+    order = _ORDERS[data[:2]]
+    sec, nanosec, frame_bytes = _HEADERS[order].unpack_from(data, _PREFIX)
+    child = (12 + frame_bytes + 3) & ~3
+    (child_bytes,) = _LENGTHS[order].unpack_from(data, _PREFIX + child)
+    values = _MOTIONS[order].unpack_from(data, _PREFIX + ((child + 4 + child_bytes + 7) & ~7))
+    return odometry_from(sec + nanosec * 1e-9, values[:7], (values[7], values[8], values[12]))
 
 
 def scan(data: bytes) -> Scan:
-    reader = _Reader(data)
-    stamp_s, frame = reader.header()
-    first_rad, last_rad, step_rad, _, _, min_m, max_m = reader.read("7f")
-    ranges_m = np.frombuffer(reader.block(4), f"{reader.order}f4")
-    return Scan(stamp_s, frame, first_rad, last_rad, step_rad, min_m, max_m, ranges_m)
+    order, text = _ORDERS[data[:2]], _PREFIX + 12
+    sec, nanosec, frame_bytes = _HEADERS[order].unpack_from(data, _PREFIX)
+    frame, start = str(data[text : text + frame_bytes - 1], "utf-8", "replace"), (text + frame_bytes + 3) & ~3
+    first_rad, last_rad, step_rad, min_m, max_m, count = _SWEEPS[order].unpack_from(data, start)
+    ranges_m = np.frombuffer(data, f"{order}f4", count, start + _SWEEPS[order].size)
+    return Scan(sec + nanosec * 1e-9, frame, first_rad, last_rad, step_rad, min_m, max_m, ranges_m)
 
 
 def cloud(data: bytes) -> Cloud:

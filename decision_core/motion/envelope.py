@@ -54,7 +54,8 @@ class Envelope:
 
     def _braking_s(self, velocity: Velocity) -> float:
         linear_s = hypot(velocity[0], velocity[1]) / self._brake_mps2
-        return max(linear_s, abs(velocity[2]) / self._turn_brake_radps2) / 2
+        turn_s = abs(velocity[2]) / self._turn_brake_radps2
+        return (max(turn_s, linear_s)) / 2
 
     def stopping_s(self, velocity: Velocity, age_s: float) -> float:
         """The room that a stop needs."""
@@ -64,14 +65,16 @@ class Envelope:
         """The common case, in plain arithmetic: nothing is within reach of a stop, whichever way."""
         speed_mps, turn_radps = hypot(velocity[0], velocity[1]), abs(velocity[2])
         linear_s, turn_s = speed_mps / self._brake_mps2, turn_radps / self._turn_brake_radps2
-        stopping_s = self._reaction_s + age_s + max(linear_s, turn_s) / 2
+        stopping_s = self._reaction_s + age_s + (max(turn_s, linear_s)) / 2
         return (speed_mps + turn_radps * self._swing_m) * stopping_s < sight.open_m
 
     def _misses(self, sight: Sight, velocity: Velocity, age_s: float) -> bool:
-        """The next most common case, as in a corridor: a box around the envelope is empty."""
+        """The next most common case, as in a corridor: a simple shape around the envelope is empty."""
         stopping_s = self.stopping_s(velocity, age_s)
         x_m, y_m, turn_rad = velocity[0] * stopping_s, velocity[1] * stopping_s, abs(velocity[2]) * stopping_s
         pad_m = self._margin_m + turn_rad * (self._swing_m + hypot(x_m, y_m) / 2)
+        if self.footprint.round and not y_m:
+            return sight.is_clear_along(x_m, self.footprint.radius_m + pad_m)
         back_m, front_m, right_m, left_m = self.footprint.box
         back_m, front_m = (back_m, front_m + x_m) if x_m > 0 else (back_m + x_m, front_m)
         right_m, left_m = (right_m, left_m + y_m) if y_m > 0 else (right_m + y_m, left_m)

@@ -27,7 +27,7 @@ class Governor:
         self._tick_s = 1 / world.policy.tick_hz
         self._ramps = base.max_accel_mps2 is not None or base.max_turn_accel_radps2 is not None
         self.senses = Senses(world, base, state, footprint)
-        self.rules = DrivingRules(world)
+        self.rules, self._has_rules = DrivingRules(world), bool(world.policy.rules)
         self.envelope = Envelope(base, base.envelope) if base.envelope and base.ranged else None
         self._guards = [GuardZone(name, guard, base) for name, guard in base.guards.items()]
 
@@ -37,11 +37,14 @@ class Governor:
         unknown = self.senses.unknown()
         if unknown and not layer.may_creep:
             reasons += unknown
+            # A collision can blind a lidar, and the contact is then the cause that people need to see.
+            if contact := self.senses.contact(velocity):
+                reasons.append(contact)
             return ZERO
         if velocity == ZERO:
             return ZERO
         velocity = caps.within_limits(self._base, velocity, reasons)
-        if unknown or self._guards or self.rules.rulings():
+        if unknown or self._guards or (self._has_rules and self.rules.rulings()):
             velocity = caps.scaled(velocity, self._least_share(name, velocity, unknown, reasons))
         if self._ramps and ramp:
             state = self._state

@@ -42,6 +42,8 @@ class Senses:
         read = {name for _, expression in expressions(world.policy) for name in expression.facts}
         read.update(name for skill in world.policy.skills.values() for name in skill.facts)
         self._gives_facts = not read.isdisjoint(OBSTACLE_FACTS)
+        # With skills, a goal or a reviewer can ask for a fact that the policy itself never names.
+        self._gives_speed = bool(world.policy.skills) or any(name.startswith("odom.") for name in read)
         self._sight: Sight | None = None
         self._sight_from_s, self._sight_until_s = inf, -inf
 
@@ -59,8 +61,9 @@ class Senses:
         else:
             state.odometry.spoil(Reason(Code.INVALID_DATA, "odom", "its velocity is not finite"))
             speed_mps = turn_radps = None
-        world.read_fact("odom.speed_mps", speed_mps, event.stamp_s, settings.timeout_s)
-        world.read_fact("odom.turn_radps", turn_radps, event.stamp_s, settings.timeout_s)
+        if self._gives_speed:
+            world.read_fact("odom.speed_mps", speed_mps, event.stamp_s, settings.timeout_s)
+            world.read_fact("odom.turn_radps", turn_radps, event.stamp_s, settings.timeout_s)
 
     def sensed(self, event: Sensed) -> None:
         if (reading := self.ranged.get(event.source)) is None:
@@ -107,7 +110,10 @@ class Senses:
 
     def unknown(self) -> list[Reason]:
         now_s = self._world.clock.ros_s
-        found = [problem for feed in self._feeds if now_s > feed.until_s and (problem := feed.problem(now_s))]
+        found = []
+        for feed in self._feeds:  # every event runs this, and a comprehension costs a call on Python 3.11
+            if now_s > feed.until_s and (problem := feed.problem(now_s)):
+                found.append(problem)  # noqa: PERF401
         if self._untimed:
             found += [feed.fault for feed in self._untimed if feed.fault]
         return found

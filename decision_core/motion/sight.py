@@ -55,6 +55,7 @@ class Sight:
             range_m = min(each.range_m - abs(each.origin) for each in self.coverages.values())
             self.open_m = float(np.abs(self.points).min(initial=range_m)) - footprint.reach_m - margin_m
         self._views_m: dict[int, float] = {}
+        self._along = 0.0, -inf
         self._empty: Box = (inf, -inf, inf, -inf)
 
     @cached_property
@@ -76,6 +77,17 @@ class Sight:
         if spare_m > 0:
             self._empty = back_m - spare_m, front_m + spare_m, right_m - spare_m, left_m + spare_m
         return spare_m > 0
+
+    def is_clear_along(self, x_m: float, radius_m: float) -> bool:
+        """Whether a disc meets no point from the origin to `x_m` ahead. The last answer bounds the next."""
+        known_m, free_m = self._along
+        beyond_m = max(x_m - max(known_m, 0.0), min(known_m, 0.0) - x_m, 0.0)
+        if radius_m < free_m - beyond_m:
+            return True
+        nearest_m = np.minimum(np.maximum(self.points.real, min(x_m, 0.0)), max(x_m, 0.0))
+        free_m = float(np.abs(self.points - nearest_m).min(initial=inf)) - _ROUNDING_M
+        self._along = x_m, free_m
+        return radius_m < free_m
 
     def source_of(self, index: int) -> str:
         for name, points in self.by_source.items():
