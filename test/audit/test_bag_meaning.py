@@ -1,13 +1,15 @@
 """An audit says what the live gate would have done: topics, clocks, frames, and the hints that follow."""
 
-from math import inf, pi
+from math import cos, inf, pi, sin
 
 import pytest
 
 from decision_core.audit.bags.run import Options
+from decision_core.events import S1Answered
 from decision_core.reasons import BadInput
 from support.bags import START_S, audit, clock, counts, drive, stamped, write_bag
-from support.sensing import msg, ranges_with, scan, transforms, twist
+from support.harness import scripted_finding
+from support.sensing import cloud, msg, ranges_with, scan, transforms, twist
 
 DRIVE = (20, 10, 10)
 OPEN = [4.0] * 360
@@ -111,9 +113,42 @@ def test_simulation_stamps_with_wall_clock_receipts(record, rate, published):
     assert ("/clock" in result.clock) == published
 
 
-@pytest.mark.parametrize("skew_s", [-3600.0, -0.4, 0.9, 86_400.0])
+@pytest.mark.parametrize("skew_s", [-3600.0, -0.19, 0.45, 86_400.0])
 def test_a_recorder_on_another_clock_changes_nothing(record, skew_s):
     assert counts(audit(record((t + skew_s, topic, m) for t, topic, m in drive()))) == DRIVE
+
+
+def test_odometry_that_is_held_up_is_no_jump_of_its_clock(record):
+    late = [
+        (max(t, START_S + 1.45) if topic == "/odom" and t > START_S + 1 else t, topic, m)
+        for t, topic, m in cruise()
+    ]
+    assert set(audit(record((t + 99, topic, m) for t, topic, m in late)).reasons) <= {"stale odom"}
+
+
+def test_the_clock_recovers_from_a_pause_of_the_simulation(record):
+    paused = [(START_S + t + 30 * (t > 14.95), topic, m) for t, topic, m in cruise(seconds=20, start_s=1.0)]
+    assert audit(record(paused)).passed >= 190
+
+
+def test_s1_judges_recorded_observations_for_a_rule(record, monkeypatch):
+    class Scripted:
+        def __init__(self, policy, deliver):
+            self.deliver, self.ready, self.close = deliver, dict, dict
+
+        def submit(self, ask):
+            keys = tuple(part.key() for part in ask.parts)
+            self.deliver(S1Answered(keys, tuple(map(scripted_finding, ask.parts)), "scripted"))
+
+    monkeypatch.setattr("decision_core.reviewers.service.ReviewService.for_policy", Scripted)
+    said = [
+        (START_S + at_s, "/floor", msg("std_msgs/String", text)) for at_s, text in ((0, "dry"), (3, "wet"))
+    ]
+    settings = {
+        "observers.floor": {"topic": "floor", "type": "String"},
+        "rules.wet.when": "hazard.slippery_floor",
+    }
+    assert audit(record(cruise(), said), settings).reasons == {"rule wet": 10}
 
 
 def test_one_sensor_on_another_clock_is_refused_as_it_would_be_live(record):
@@ -175,7 +210,12 @@ def body(step):
     return ranges_with(0.15, -2, 2)
 
 
-def backwards(step, now_s):
+def with_a_cloud():
+    ring = [(3 * cos(n / 50), 3 * sin(n / 50), 0.5) for n in range(315)]
+    return [(t, "/points", cloud(t, ring)) if topic == "/scan" else (t, topic, m) for t, topic, m in cruise()]
+
+
+def sideways(step, now_s):
     return twist(-0.2, 0.1)
 
 
@@ -183,6 +223,7 @@ def backwards(step, now_s):
     ("records", "cause", "keys"),
     [
         (lambda: renamed(cruise(), scan=None), "no_data scan", {"base.sources"}),
+        (with_a_cloud, "no_data scan", {"base.sources.scan"}),
         (lambda: renamed(cruise(), odom=None), "no_data odom", {"base.odometry"}),
         (lambda: renamed(cruise(), tf_static=None), "no_transform scan", {"base.sources.scan.mount"}),
         (
@@ -212,7 +253,7 @@ def backwards(step, now_s):
             {"base.radius_m", "base.margin_m"},
         ),
         (lambda: cruise(command=lambda *_: twist(0.9, 0, 2.0)), "speed_limit max_speed_mps", None),
-        (lambda: cruise(command=backwards), "speed_limit drive", {"base.drive"}),
+        (lambda: cruise(command=sideways), "speed_limit drive", {"base.drive"}),
     ],
 )
 def test_a_misfit_is_never_clear_and_its_hint_lifts_it(record, records, cause, keys):

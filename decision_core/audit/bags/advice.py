@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from decision_core.audit.bags.bag import listed
 from decision_core.audit.bags.tally import Cause
-from decision_core.audit.bags.topics import RANGED, section_of
+from decision_core.audit.bags.topics import RANGED, Wiring, section_of
 from decision_core.effects import Drive
 from decision_core.engine import Engine
 from decision_core.events import ZERO, Command
-from decision_core.messages.subscriptions import Role, Subscription
+from decision_core.messages.subscriptions import CLOUD, RANGE, SCAN, Role, Subscription
 from decision_core.motion.coverage import unpack_points
 from decision_core.motion.shapes import Shape
 from decision_core.reasons import Code, Reason
 
 _OUTAGE_S = 3.0
 """A longer silence is an outage, or the end of a drive: no timeout should be raised to cover it."""
+_KINDS = {"scan": SCAN, "cloud": CLOUD, "range": RANGE}
 _SCANS = 200
 _CELL_M = 0.02
 _SELF_READINGS = 10
@@ -120,9 +122,9 @@ class Advisor:
         if len(self._places) < 3 and all(abs(place - each) > _SELF_TRAVEL_M / 2 for each in self._places):
             self._places.append(place)
 
-    def hints(self, causes: Mapping[str, Cause], absent: list[Subscription]) -> list[Hint]:
-        hints = [hint for each in absent for hint in self._absent(each, absent)]
-        missing = {each.name for each in absent}
+    def hints(self, causes: Mapping[str, Cause], wiring: Wiring) -> list[Hint]:
+        hints = [hint for each in wiring.absent for hint in self._absent(each, wiring)]
+        missing = {each.name for each in wiring.absent}
         for cause in causes.values():
             if not (cause.example.code is Code.NO_DATA and cause.example.subject in missing):
                 hints += self._of_cause(cause.example)
@@ -135,13 +137,18 @@ class Advisor:
             hints.append(Hint(text, {f"base.layers.{name}.timeout_s": _above(pause_s)}))
         return list({hint.text: hint for hint in hints}.values())
 
-    def _absent(self, each: Subscription, absent: list[Subscription]) -> Iterator[Hint]:
+    def _absent(self, each: Subscription, wiring: Wiring) -> Iterator[Hint]:
         lacks = f"The bag has no {each.type.rpartition('/')[2]} for `{each.name}`"
         if each.role is Role.ODOMETRY:
             yield Hint(f"{lacks}, so nothing may move. To audit without it:", {"base.odometry": None})
         elif each.role in RANGED:
             text = f"{lacks}, so the way is unknown and nothing may move."
-            if self._base.ranged.keys() <= {other.name for other in absent}:
+            others = [(kind, t.name) for kind, name in _KINDS.items() for t in wiring.unused(name)]
+            if others:
+                source = dict(zip(("kind", "topic"), others[0], strict=True))
+                text += f" It does have {listed([name for _, name in others])}; to use one:"
+                yield Hint(text, {section_of(each): source})
+            elif self._base.ranged.keys() <= {other.name for other in wiring.absent}:
                 settings: dict[str, Any] = {
                     "base.sources": {},
                     **({"base.guards": {}} if self._base.guards else {}),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
+from math import inf
 
 from decision_core.audit.bags.decoding import stamp_in
 from decision_core.audit.bags.files import Message, Topic
@@ -10,8 +11,11 @@ from decision_core.audit.bags.survey import Sample, Survey
 from decision_core.policy.root import Policy
 
 _LATENCY_S = 0.5
-"""Stamps that are usually older than this on every sensor are on another clock."""
+"""One sensor's stamps may usually be this old, and still be on the clock that they are compared with."""
+_SAME_CLOCK_S = (-0.05, 0.15)
+"""Of several sensors, one is at least this prompt, unless the recorder has a clock of its own."""
 _STEP_BACK_S = 0.3
+_LASTING_S = 0.5
 _SILENCE_NS = 250_000_000
 _LONGEST_BURST_NS = 500_000_000
 _BURST_MESSAGES = 20_000
@@ -63,13 +67,19 @@ class _Followed(RosClock):
         first, last = samples[0], samples[-1]
         received_s, stamped_s = last.received_s - first.received_s, last.stamp_s - first.stamp_s
         self._rate = stamped_s / received_s if received_s > 0 and stamped_s > 0 else 1.0
-        self._heard_s, self._stamp_s, self._now_s = first.received_s, first.stamp_s, float("-inf")
+        self._heard_s, self._stamp_s, self._now_s = first.received_s, first.stamp_s, -inf
+        self._behind_s = inf
 
     def hear(self, received_s: float, data: bytes) -> None:
-        if (stamp_s := stamp_in(self.topic, data)) and stamp_s != self._stamp_s:
-            self._heard_s, self._stamp_s = received_s, stamp_s
-            if stamp_s < self._now_s - _STEP_BACK_S:  # a simulation was paused or reset
-                self._now_s = stamp_s
+        if not (stamp_s := stamp_in(self.topic, data)) or stamp_s == self._stamp_s:
+            return
+        if stamp_s < self._now_s - _STEP_BACK_S:
+            # Messages that were held up catch up at once; after a pause or a reset, stamps stay behind.
+            self._behind_s = min(self._behind_s, received_s)
+            if received_s - self._behind_s < _LASTING_S:
+                return
+            self._now_s = stamp_s
+        self._heard_s, self._stamp_s, self._behind_s = received_s, stamp_s, inf
 
     def at(self, received_s: float) -> float:
         self._now_s = max(self._now_s, self._stamp_s + (received_s - self._heard_s) * self._rate)
@@ -78,17 +88,17 @@ class _Followed(RosClock):
 
 def choose_clock(survey: Survey, policy: Policy) -> RosClock:
     """The clock that some sensor agrees with. Any that then disagrees would have been refused live, too."""
-
-    def agrees(from_clock: bool) -> bool:
-        return any(-policy.clock.future_s <= lag_s <= _LATENCY_S for lag_s in survey.lags_s(from_clock))
-
     stamped = {topic: samples for topic, samples in survey.samples.items() if samples}
-    if survey.clock and survey.first_clock and not agrees(False) and (agrees(True) or not stamped):
+    low_s, high_s = _SAME_CLOCK_S if len(stamped) > 1 else (-policy.clock.future_s, _LATENCY_S)
+    if any(low_s <= lag_s <= high_s for lag_s in survey.lags_s(from_clock=False)):
+        return RosClock()
+    published = any(abs(lag_s) <= 2 * _LATENCY_S for lag_s in survey.lags_s(from_clock=True))
+    if survey.clock and survey.first_clock and (published or not stamped):
         return _Published(survey.clock, survey.first_clock)
-    if agrees(False) or not stamped:
+    if not stamped:
         return RosClock()
     # The freshest of the sensors that are on one clock: no other's stamps are then in the future.
-    lags_s = dict(zip(stamped, survey.lags_s(False), strict=True))
+    lags_s = dict(zip(stamped, survey.lags_s(from_clock=False), strict=True))
     first_s = next(iter(lags_s.values()))
     topic = min((t for t in lags_s if abs(lags_s[t] - first_s) <= _LATENCY_S), key=lags_s.__getitem__)
     return _Followed(topic, stamped[topic])

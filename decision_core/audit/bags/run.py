@@ -86,7 +86,9 @@ class _Auditor:
         if not (moving or policy.zones):
             wiring.drop(Role.TF)
         self._policy, self._converter = policy, Converter(policy)
-        # A live gate has the latched transforms from its start, however late the recorder found them.
+        # A live gate already has the transforms, however late the recorder found them.
+        for link in survey.moving:
+            self._converter.frames.add(link, static=False)
         for link in survey.static:
             self._converter.frames.add(link, static=True)
         self._routes: dict[Topic, list[_Route]] = {}
@@ -152,7 +154,7 @@ class _Auditor:
                 tally.causes.items(), key=lambda each: -each[1].stopped - each[1].limited
             )
         }
-        notes, hints = gaps + self._notes, session.advisor.hints(causes, self._wiring.absent)
+        notes, hints = gaps + self._notes, session.advisor.hints(causes, self._wiring)
         if story:
             story.close()
             story.notes += [*notes, *map(hint_text, hints)]

@@ -40,6 +40,7 @@ class Survey:
         self._first: dict[Topic, bytes] = {}
         self._sample()
         self.static = self._links(Role.TF_STATIC)
+        self.moving: list[Link] = []
 
     def _sample(self) -> None:
         left = {topic: min(_SAMPLES, self._bag.counts[topic]) for topic in self.samples}
@@ -100,7 +101,7 @@ class Survey:
             frames.add(link, static=True)
         if mounted(policy.frame, fixed=True):
             return policy.frame, False
-        moving = self._links(Role.TF)
+        self.moving = moving = self._links(Role.TF)
         for link in moving:
             frames.add(link, static=False)
         known = {name.lstrip("/") for link in (*self.static, *moving) for name in link[:2]}
@@ -108,6 +109,7 @@ class Survey:
             return policy.frame, True
         known.update(sensor.lstrip("/") for sensor in sensors)
         others = [self._text(t, "child_frame_id").lstrip("/") for t in self._wiring.topics(Role.ODOMETRY)]
-        others += [frame for name in _BASE_NAMES for frame in sorted(known) if frame.endswith(name)]
+        others = [other for other in others if other not in sensors]  # odometry from scan matching
+        others += [each for name in _BASE_NAMES for each in sorted(known) if f"/{each}".endswith(f"/{name}")]
         frame = next((other for other in others if other and mounted(other, fixed=False)), policy.frame)
         return frame, True

@@ -59,7 +59,7 @@ class Wiring:
     def drop(self, role: Role) -> None:
         self.feeds = [feed for feed in self.feeds if feed[0].role is not role]
 
-    def _free(self, type_name: str) -> list[Topic]:
+    def unused(self, type_name: str) -> list[Topic]:
         taken = {topic for _, topic in self.feeds}
         return [t for t in self._readable if t.type in _KINDS.get(type_name, (type_name,)) and t not in taken]
 
@@ -80,7 +80,7 @@ class Wiring:
         return bool(topics)
 
     def _wire_commands(self, layers: list[Subscription]) -> None:
-        base, recorded = self._policy.base, self._free(TWIST)
+        base, recorded = self._policy.base, self.unused(TWIST)
         if base is None or not layers:
             raise BadInput(f"{self._bag.path}: nothing to audit: the policy has no layer with a topic")
         if not recorded:
@@ -107,7 +107,7 @@ class Wiring:
             self.notes.append(
                 f"{name} is taken for the commands by its type; check that it is no measurement."
             )
-        if others := {topic.name for topic in self._free(TWIST)}:
+        if others := {topic.name for topic in self.unused(TWIST)}:
             self.notes.append(
                 f"Not audited: {listed(others)}. To audit one: --set {section_of(lowest)}.topic=TOPIC"
             )
@@ -120,7 +120,7 @@ class Wiring:
             self.notes.append(
                 f"{named[0].name} is a {named[0].type}; the policy wants a {subscription.type}."
             )
-        free = self._free(subscription.type)
+        free = self.unused(subscription.type)
         return self._wire(subscription, fitting if exact else [topic for topic in fitting if topic in free])
 
     def _wire_by_type(self, subscription: Subscription) -> bool:
@@ -128,7 +128,7 @@ class Wiring:
         telling = subscription.role is Role.FACTS and not subscription.type.startswith("std_msgs/")
         if not (telling or subscription.role in (*RANGED, Role.ODOMETRY)):
             return False
-        free = self._free(subscription.type)
+        free = self.unused(subscription.type)
         if sum(each.type == subscription.type for each in self.absent) > 1 and len(free) == 1:
             return False
         return self._wire(subscription, free)
