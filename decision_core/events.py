@@ -192,6 +192,8 @@ class PlanFound(_Input, frozen=True):
     steps: tuple[Candidate, ...] = ()
     goal: str = ""
     failure: Reason | None = None
+    version: str = ""
+    tokens: int = 0
 
 
 class CancelRequested(_Input, frozen=True):

@@ -100,13 +100,14 @@ class ChatReviewer:
 
     async def _plan(self, ask: AskSteps) -> PlanFound:
         redact = self._connection.redact
-        said, _, _ = await self._complete(prompt.plan(self._catalogue, ask), _Plan)
+        said, version, tokens = await self._complete(prompt.plan(self._catalogue, ask), _Plan)
         if not said.steps:
-            return PlanFound(ask.ticket, failure=Reason(Code.NO_PLAN, "s2", redact(said.reason)))
+            failure = Reason(Code.NO_PLAN, "s2", redact(said.reason))
+            return PlanFound(ask.ticket, failure=failure, version=version, tokens=tokens)
         steps = tuple(map(self._candidate, said.steps))
         if any(step.skill not in self._catalogue.skills for step in steps):
             raise Unusable("its plan has a skill that the policy does not declare")
-        return PlanFound(ask.ticket, steps, "" if ask.goal else redact(said.goal))
+        return PlanFound(ask.ticket, steps, "" if ask.goal else redact(said.goal), None, version, tokens)
 
     async def _complete(self, asked: prompt.Prompt, kind: type[_Said]) -> tuple[_Said, str, int]:
         """What the model said, its version, and the tokens used."""

@@ -66,9 +66,10 @@ def _s1_failed(ask: AskS1, error: Exception) -> S1Answered:
 
 
 def _s2_failed(ask: _SlowAsk, error: Exception) -> _SlowReply:
-    if isinstance(ask, AskSteps):
-        return PlanFound(ask.ticket, failure=Reason(Code.REVIEWER_FAILED, "s2", describe(error)))
     version, tokens = _spent(error)
+    if isinstance(ask, AskSteps):
+        failure = Reason(Code.REVIEWER_FAILED, "s2", describe(error))
+        return PlanFound(ask.ticket, failure=failure, version=version, tokens=tokens)
     return S2Answered(ask.ticket, Answer(Verdict.HOLD, version=version, tokens=tokens, error=describe(error)))
 
 

@@ -105,7 +105,8 @@ class Facts(Struct):
 
     def why_unknown(self, name: str, now_s: float) -> Reason:
         problem = feed.problem(now_s) if (feed := self.feeds.get(name)) else None
-        return problem or Reason(Code.UNKNOWN_FACT, name)
+        detail = "S1 has not cleared a fresh scene" if name.startswith("hazard.") else ""
+        return problem or Reason(Code.UNKNOWN_FACT, name, detail)
 
     def show(self, name: str, bands: Bands | None) -> str | None:
         """The fact as reviewers see it: steady under noise, and None while it is unknown."""

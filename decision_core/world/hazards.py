@@ -13,7 +13,10 @@ def driving_parts(scene: Sequence[Seen]) -> list[Part]:
 def hazard_facts(
     scene: Sequence[Seen], findings: Sequence[Finding | Reason | None], doubtful: bool
 ) -> dict[str, bool | None]:
-    """A family is True if seen, False only if every observation is accounted for, and otherwise unknown."""
+    """A family is True if seen, False only if every observation is harmless, and otherwise unknown.
+
+    S1 is surer of a hazard than of its family, so one hazard leaves the other families unknown.
+    """
     present = set()
     doubtful = doubtful or all(seen.expired for seen in scene)
     for seen, finding in zip(scene, findings, strict=True):
@@ -23,5 +26,5 @@ def hazard_facts(
             present |= {"any", finding.family}
         elif finding.label is not Label.HARMLESS:
             doubtful = True
-    absent = None if doubtful else False
+    absent = None if doubtful or present else False
     return {f"hazard.{family}": family in present or absent for family in ("any", *HAZARD_FAMILIES)}

@@ -92,8 +92,11 @@ def test_the_walk_through_runs_on_the_node_and_its_journal_tells_the_story(tmp_p
 
     page = tmp_path / "report.html"
     assert main(["replay", str(gate.journal)]) == main(["explain", str(gate.journal)]) == 0
+    listing = capsys.readouterr().out
+    recharge = next(line.split()[0] for line in listing.splitlines() if "recharge: not" in line)
+    assert main(["explain", str(gate.journal), recharge]) == 0
     assert main(["report", str(gate.journal), "-o", str(page)]) == 0
-    for text in (capsys.readouterr().out, page.read_text(encoding="utf-8")):
+    for text in (listing + capsys.readouterr().out, page.read_text(encoding="utf-8")):
         assert [
             word for word in ("preempted", "replanning", "late_result", "satisfied") if word not in text
         ] == []

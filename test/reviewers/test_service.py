@@ -133,7 +133,9 @@ def plan(*steps):
 @pytest.mark.parametrize(("given", "derived"), [("", "holding"), ("docked", "")])
 def test_s2_plans_over_the_declared_skills_and_never_replaces_a_goal(rig, given, derived):
     found, request = ask_for_steps(rig, plan(STEP), given)
-    assert found == PlanFound("t", (Candidate("grasp", {"force_n": 5}, "Take the cup"),), derived)
+    assert found == PlanFound(
+        "t", (Candidate("grasp", {"force_n": 5}, "Take the cup"),), derived, None, "chat-1.2", 70
+    )
     record = json.loads(request["messages"][1]["content"])
     assert (record["facts"], record["failed"]) == ({"holding": None}, [{"skill": "pour"}])
     step = request["response_format"]["json_schema"]["schema"]["properties"]["steps"]["items"]

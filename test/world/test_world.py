@@ -97,7 +97,7 @@ def slippery(gate):
 
 @pytest.mark.parametrize(
     ("floor", "value", "once_expired"),
-    [("wet", True, None), ("dry", False, False), ("a person", False, None), ("odd", None, None)],
+    [("wet", True, None), ("dry", False, False), ("a person", None, None), ("odd", None, None)],
 )
 def test_hazard_facts_are_s1s_judgment_against_driving(floor, value, once_expired):
     gate = arm(floor=None, rules={"slip": {"when": "hazard.slippery_floor"}})
