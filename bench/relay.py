@@ -185,8 +185,10 @@ def measure(count, folder, stack):
     end_s, after = usage(processes)
     for process, used_s in zip(processes, np.subtract(after, before), strict=True):
         name = process.cmdline()[-1].rpartition(":")[2] if process.pid != gate.process.pid else "node"
-        share, size_mb = used_s / (end_s - start_s), process.memory_info().rss / 1e6
-        print(f"  {name:16}{share:6.1%} of a core {size_mb:5.0f} MB")
+        share, memory = used_s / (end_s - start_s), process.memory_full_info()
+        print(
+            f"  {name:16}{share:6.1%} of a core {memory.rss / 1e6:5.0f} MB RSS {memory.pss / 1e6:5.0f} MB PSS"
+        )
 
     relays = {name: commands[name] for name in RELAYS}
     report("Obstacle scan in to zero out", rounds(count // 3, relays | {"/gate: scan": watch.obstacle}))

@@ -6,8 +6,11 @@ base:
   layers:
     actions: {priority: 10}
   sources:
-    scan: {topic: scan, timeout_s: 1.0}
-  odometry: {timeout_s: 1.0}
+    scan: {topic: scan, timeout_s: 2.0}
+  odometry: {timeout_s: 2.0}
+
+facts:  # no rule reads it; the demo does, to know that the gate has seen the box
+  lidar.ahead_m: {topic: scan, type: sensor_msgs/msg/LaserScan, field: ranges.180, timeout_s: 2.0}
 
 observers:
   camera: {topic: observations, lifetime_s: 300}

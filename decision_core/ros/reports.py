@@ -28,6 +28,7 @@ class Reports:
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._holds: set[tuple[str, str]] = set()
         self._faults: set[str] = set()
+        self._deaths: dict[str, int] = {}
 
     def decision(self, decision: Decision, message: Any) -> None:
         self._decisions.publish(message)
@@ -76,13 +77,18 @@ class Reports:
         for fault in {*faults, *dead} - self._faults:
             self._log.say("error", fault)
         self._faults = {*faults, *dead}
+        # A worker may have died and been replaced since the last look.
+        deaths = {f"{name} deaths": worker.deaths for name, worker in workers.items() if worker.deaths}
+        for name, count in deaths.items() - self._deaths.items():
+            self._log.say("error", f"worker {name}: {count}", name)
+        self._deaths = deaths
         holds = [str(reason) for reason in status.holds]
         about = {"active": status.active, "shadow": status.shadow, "policy": status.policy[:12]}
         pids = {f"{name} pid": worker.pid for name, worker in workers.items() if worker.pid}
         entries = [
             self._entry("state", _ERROR if status.latched else _WARN, holds, about),
             self._entry("wiring", _ERROR if faults else _WARN, [*faults, *absent], {}),
-            self._entry("workers", _ERROR, dead, pids),
+            self._entry("workers", _ERROR, dead, pids | deaths),
         ]
         self._diagnostics.publish(DiagnosticArray(header=Header(stamp=codec.stamp(now_s)), status=entries))
 

@@ -45,6 +45,7 @@ class Worker:
         self._on_answer, self._on_death = on_answer, on_death
         self.fault = ""
         """Why it is not running, while it is not."""
+        self.deaths = 0
         self._process: subprocess.Popen[bytes] | None = None
         self._jobs = -1
         self._backlog = bytearray()
@@ -124,6 +125,7 @@ class Worker:
     def kill(self, cause: str) -> None:
         """Gives up on this process; another is started after a pause."""
         self.abandon()
+        self.deaths += 1
         now_s = time.monotonic()
         if now_s - self._started_s > _LONGEST_PAUSE_S:
             self._pause_s = _FIRST_PAUSE_S

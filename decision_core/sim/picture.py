@@ -24,9 +24,15 @@ def draw(file: Path, scenes: Sequence[Scene], truth: dict[str, Any]) -> None:
     )
     for corners in truth["fixed"]:
         plan.add_patch(Polygon(corners, color="#8c959f"))
+    plan.annotate("shelf", np.mean(truth["fixed"][-1], axis=0), ha="center", va="center", color="white")
     for corners in truth["boxes"]:
         plan.add_patch(Polygon(corners, facecolor="#ffd8b5", edgecolor="#bc4c00", linestyle="--"))
-        plan.annotate("box, for a while", (np.mean(corners, axis=0)[0], 0.25), ha="center", color="#bc4c00")
+        plan.annotate(
+            "box (gone before the robot passed)",
+            (np.mean(corners, axis=0)[0], 0.25),
+            ha="center",
+            color="#bc4c00",
+        )
     plan.plot(x_m, y_m, color=_ROBOT)
     plan.add_patch(Circle((x_m[-1], y_m[-1]), 0.2, fill=False, color=_ROBOT, linewidth=2))
 

@@ -16,6 +16,8 @@ from decision_core.review import Candidate, Label
 from decision_core.ros.client import GateClient, Request
 
 _PATIENCE_S = 120.0
+_PAUSE_S = 0.5
+"""Between scenes, for the robot to come to rest and the reader to follow."""
 _DRY = "The floor of the corridor is dry and clear."
 _WET = "Water has been spilled, and the floor ahead is wet and slippery."
 _MOVE = Candidate("move", {"distance_m": 1.5, "speed_mps": 0.5})
@@ -64,6 +66,7 @@ class Story:
             print(f"\n{number}. {title}", flush=True)
             start_s, decision = time.time(), act()
             self._narrate(decision)
+            time.sleep(_PAUSE_S)
             scenes.append(Scene(title, start_s, time.time(), decision))
         return scenes
 
@@ -80,11 +83,11 @@ class Story:
 
         def change() -> None:
             self._switch("box", True, "A box falls into the robot's way.")
-            self._until(lambda: (self._gate.status().facts.get("obstacle.ahead_m") or 9) < 1, "the box")
+            self._until(lambda: (self._gate.status().facts.get("lidar.ahead_m") or 9) < 1, "the box")
 
         decision = self._decide(_DELIVER, change)
         self._switch("box", False, "")
-        self._until(lambda: (self._gate.status().facts.get("obstacle.ahead_m") or 9) > 1, "the box to go")
+        self._until(lambda: (self._gate.status().facts.get("lidar.ahead_m") or 9) > 1, "the box to go")
         return decision
 
     def _stale(self) -> Decision:
@@ -133,8 +136,9 @@ class Story:
         if judgement := decision.options[0].s1 if decision.options else None:
             doubt = " (so it went to S2)" if judgement.label is Label.UNSURE else ""
             say("S1", f"{judgement.label}{doubt}, with p(hazard) = {judgement.hazard:.3f}")
-        if failed := [check.condition for check in decision.recheck if not check.passed]:
-            say("recheck", f"it is not so that {', or that '.join(failed)}")
+        for check in decision.recheck:
+            if not check.passed:
+                say("recheck", f"failed: {check.condition}")
         say("gate", f"{outcome(decision)}: {'; '.join(map(str, decision.reasons))}")
 
     def _observe(self, subject: str, text: str) -> None:

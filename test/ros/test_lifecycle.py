@@ -1,6 +1,7 @@
 """Starting, ending, crashing and shadow mode, each with a process of its own."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -18,6 +19,7 @@ from decision_core.cli.main import main
 from decision_core.effects import Drive
 from decision_core.review import Candidate
 from decision_core.storage.journal.reader import read_steps
+from decision_core.storage.ledger import lock_folder
 from support.controllers import GoalController
 from support.live import (
     COMMAND,
@@ -135,6 +137,7 @@ def test_dead_workers_are_reported_and_replaced_while_driving_goes_on(tmp_path):
             probe.drive(0.1)
             probe.expect_velocity(0.1)
             wait_for(lambda: len(set(psutil.Process(gate.process.pid).children()) - set(workers)) == 3)
+            wait_for(lambda: "worker reviewers deaths: 1" in gate.log)
             restarted_s = probe.now_s()
             wait_for(
                 lambda: probe.client.heartbeat().stamp.sec > restarted_s and not probe.holds(), probe.holds
@@ -162,6 +165,10 @@ def test_it_waits_for_a_rival_to_go_and_hears_state_from_before_its_start(tmp_pa
             only_zero_follows(probe)
             probe.publish("pause", Bool(data=False))
             probe.expect_velocity(0.2)
+            probe.publish("pause", Bool(data=True))
+            probe.expect_hold("locked", "pause")
+            only_zero_follows(probe)
+            probe.publish("pause", Bool(data=False))
 
             # 0.21 m to the left of the nose: turning left would swing the nose into it.
             probe.stream("scan", lambda: probe.scan([0.54 if beam == 203 else 5.0 for beam in range(360)]))
@@ -221,3 +228,17 @@ def test_it_does_not_start_on_a_policy_that_cannot_work(tmp_path, policy, remap,
     done = subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE_S, check=False)
     (line,) = done.stderr.splitlines()
     assert (done.returncode, str(file) in line, cause in line) == (2, True, True)
+
+
+def test_without_autostart_it_waits_for_a_manager_and_will_not_share_its_state_folder(tmp_path):
+    manual = ["-p", "autostart:=false"]
+    with GateProcess(tmp_path, ros_args=manual) as gate, Probe(gate.namespace) as probe:
+        other_gate = lock_folder(gate.state, 0)
+        assert not probe.transition("configure")
+        assert "another gate is using this state folder" in gate.log
+        os.close(other_gate)
+        assert probe.transition("configure")
+        probe.expect_hold("inactive", "gate")
+        assert probe.transition("activate")
+        probe.drive(0.2)
+        probe.expect_velocity(0.2)
