@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, Generic, Self, TypeVar
+from math import inf
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import rclpy
 from action_msgs.msg import GoalStatus
@@ -26,7 +27,11 @@ from decision_core.review import Candidate
 from decision_core.ros import codec, names
 from decision_core.status import Status
 
+if TYPE_CHECKING:
+    from decision_core.policy.root import Policy
+
 _POLL_S = 0.02
+_WITHDRAWAL_S = 10.0
 Record = TypeVar("Record", Decision, PlanReport)
 
 
@@ -41,22 +46,47 @@ class Request(Generic[Record]):
         self._client = client
         self.updates: list[Record] = []
         self.goal: Any = None
+        self._run = client.heartbeat().run
         self.final: Future[Record] = Future()
 
     def result(self, timeout_s: float | None = None) -> Record:
         """Raises TimeoutError after `timeout_s`, and `NoGateError` if the gate falls silent or restarts."""
         deadline_s = None if timeout_s is None else time.monotonic() + timeout_s
-        run = self._client.heartbeat().run
         while deadline_s is None or time.monotonic() < deadline_s or self.final.done():
             with suppress(TimeoutError):
                 return self.final.result(_POLL_S)
-            if self._client.heartbeat().run != run:
+            if self._client.heartbeat().run != self._run:
                 raise NoGateError(f"{self._client.gate} has restarted; the outcome is unknown")
         raise TimeoutError(f"no result within {timeout_s:g} s")
 
     def cancel(self) -> None:
         """Asks for a withdrawal. `result` then says how it ended."""
         self._client.in_turn(self.goal.cancel_goal_async)
+
+    def follow(
+        self,
+        timeout_s: float | None = None,
+        *,
+        abandoned: Callable[[], bool] = lambda: False,
+        on_update: Callable[[Record], object] | None = None,
+    ) -> Record:
+        """Like `result`, but nothing is left running unwatched.
+
+        A timeout, `abandoned()` and any exception cancel the request. After the first two, it returns the
+        record of that withdrawal, or raises TimeoutError if the action still runs.
+        """
+        deadline_s, told = time.monotonic() + (inf if timeout_s is None else timeout_s), 0
+        try:
+            while not self.final.done() and time.monotonic() < deadline_s and not abandoned():
+                with suppress(TimeoutError):
+                    self.result(_POLL_S)
+                while on_update and told < len(self.updates):
+                    on_update(self.updates[told])
+                    told += 1
+        finally:
+            if not self.final.done():
+                self.cancel()
+        return self.result(_WITHDRAWAL_S)
 
 
 class GateClient:
@@ -164,9 +194,13 @@ class GateClient:
         response = self.call(name, kind, kind.Request(**fields))
         return Reply(name, response.success, response.message)
 
+    def is_heard(self) -> bool:
+        """Whether a gate has given a heartbeat within the last second. It does not wait."""
+        return self._heard[1] is not None and time.monotonic() - self._heard[0] < 1.0
+
     def heartbeat(self) -> Any:
         """The latest status message, which is at most a second old."""
-        self._wait(lambda: self._heard[1] and time.monotonic() - self._heard[0] < 1.0, names.STATUS)
+        self._wait(self.is_heard, names.STATUS)
         return self._heard[1]
 
     def status(self) -> Status:
@@ -175,6 +209,12 @@ class GateClient:
     def policy_json(self) -> str:
         """For `Policy.model_validate_json`."""
         return str(self.call(names.GET_POLICY, GetPolicy, GetPolicy.Request()).policy_json)
+
+    def policy(self) -> "Policy":
+        """The policy in force."""
+        from decision_core.policy.root import Policy  # pydantic would slow the start of `decision-gate stop`
+
+        return Policy.from_json(self.policy_json())
 
     def pending(self) -> list[AskOperator]:
         response = self.call(names.PENDING, Pending, Pending.Request())
@@ -197,6 +237,33 @@ class GateClient:
 
     def reload(self) -> Reply:
         return self._reply(names.RELOAD)
+
+    def act(
+        self,
+        skill: str,
+        action: str = "",
+        params: dict[str, Any] | None = None,
+        *,
+        task: str = "",
+        proposer: str = "agent",
+        timeout_s: float | None = None,
+    ) -> Decision:
+        """Proposes one action and follows it to its end. A timeout or an interrupt cancels it."""
+        request = self.propose([Candidate(skill, params or {}, action)], task, proposer=proposer)
+        return request.follow(timeout_s)
+
+    def preview(
+        self,
+        skill: str,
+        action: str = "",
+        params: dict[str, Any] | None = None,
+        *,
+        task: str = "",
+        proposer: str = "agent",
+    ) -> Decision:
+        """What `act` would be told now. Nothing is sent, and no operator is asked."""
+        candidates = [Candidate(skill, params or {}, action)]
+        return self.propose(candidates, task, proposer=proposer, intent=Intent.PREVIEW, wait=False).follow()
 
     def propose(
         self,
@@ -236,6 +303,11 @@ class GateClient:
         sent = self.in_turn(
             client.send_goal_async, goal, lambda message: request.updates.append(read(message.feedback))
         )
-        request.goal = self._answer(sent, name)
+        try:
+            request.goal = self._answer(sent, name)
+        except BaseException:
+            # A gate that was only stalled will still take the goal, which nobody then waits for.
+            sent.add_done_callback(lambda late: late.result().cancel_goal_async())
+            raise
         self.in_turn(lambda: request.goal.get_result_async().add_done_callback(finish))
         return request
