@@ -128,7 +128,7 @@ class Advisor:
         for cause in causes.values():
             if not (cause.example.code is Code.NO_DATA and cause.example.subject in missing):
                 hints += self._of_cause(cause.example)
-        if any(cause.example.code is Code.OBSTACLE for cause in causes.values()):
+        if any(c.example.code is Code.OBSTACLE and c.limited + c.stopped for c in causes.values()):
             hints += self._of_footprint()
         for name, count in self._pauses.items():
             pause_s = self._pauses_s[name]

@@ -147,7 +147,7 @@ class Unbuncher:
             before = self._last.get(topic)
             if before and (stamp_s := stamp_in(topic, data)) and (before_s := stamp_in(topic, before[2])):
                 due_ns = before[1] + round((stamp_s - before_s) * 1e9)
-                stamped.setdefault(topic, []).append(min(due_ns, time_ns))
+                stamped.setdefault(topic, []).append(due_ns)
             dated.append((topic, max(start_ns, min(due_ns, time_ns)), data))
         if any(len(set(times)) > 2 and times[-1] - times[0] > least_ns for times in stamped.values()):
             self.stalls += 1
