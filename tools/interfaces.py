@@ -1,6 +1,7 @@
 """Builds ROS interface packages with CMake, for `make setup` and for setup.py alike."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -55,3 +56,6 @@ def build(package: Path, destination: Path, ros_prefix: Path | None) -> None:
             )
             if step.returncode:
                 raise SystemExit(f"{step.stdout}{step.stderr}\n{package}: the interfaces did not build")
+    # ament's metadata has the name of this project, so reinstalling that would remove the interfaces too.
+    for metadata_folder in site_packages_under(destination).glob("decision_gate-*.egg-info"):
+        shutil.rmtree(metadata_folder)

@@ -2,6 +2,8 @@
 
 import importlib
 import os
+import sysconfig
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,11 @@ pytestmark = pytest.mark.ros
 def test_dds_stays_on_loopback_in_a_test_domain():
     assert os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
     assert int(os.environ["ROS_DOMAIN_ID"]) >= 40
+
+
+def test_reinstalling_the_project_would_leave_the_interfaces():
+    """`make demo` after `make test` does that, and uv removes what any metadata of that name claims."""
+    assert not list(Path(sysconfig.get_path("purelib")).glob("decision_gate-*.egg-info"))
 
 
 @pytest.mark.jazzy
