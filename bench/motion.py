@@ -67,7 +67,9 @@ def lane() -> None:
         "0.8 m corridor": 0.4 / np.abs(np.sin(ANGLES)),
         "wall ahead, limited": np.where(np.cos(ANGLES) > 0, 0.4 / np.cos(ANGLES), np.inf),
     }
-    for shape, base in (("circle", {}), ("polygon", POLYGON)):
+    scenes["dead end, limited"] = np.minimum(scenes["0.8 m corridor"], scenes["wall ahead, limited"] * 1.2)
+    for shape, base, nose_m in (("circle", {}, 0.2), ("polygon", POLYGON, 0.25)):
+        scenes["within the margin, stopped"] = np.where(np.abs(ANGLES) < 0.1, nose_m + 0.02, 1.8)
         for scene, ranges in scenes.items():
             robot = Robot(**base)
             robot.publish("tf_static", transforms(0, "base_link", "laser", z=0.2))

@@ -69,7 +69,8 @@ def sensors(namespace):
         for count in range(10**9):
             time.sleep(max(0.0, start_s + count / 50 - time.monotonic()))
             odometry.publish(probe.stamped(Odometry(child_frame_id="base_link"), "odom"))
-            if count % 5 == 0:
+            # While the stopwatch sends scans, a clear one from here could replace its obstacle unread.
+            if count % 5 == 0 and probe.node.count_publishers("scan") == 1:
                 scans.publish(room(probe))
 
 
@@ -96,7 +97,6 @@ class Stopwatch:
             self.commands[namespace] = self.node.create_publisher(TwistStamped, f"{namespace}/cmd_vel_nav", 1)
             topic, hear = f"{namespace}/cmd_vel", partial(self._hear, namespace)
             self.node.create_subscription(TwistStamped, topic, hear, 10, raw=True)
-        self.scans = self.node.create_publisher(LaserScan, f"{GATE}/scan", 1)
 
     def _hear(self, namespace, data):
         self.heard.append((time.perf_counter(), namespace, data))
@@ -122,12 +122,10 @@ class Stopwatch:
         speed = random.uniform(0.2, 0.4)
         return self.time(namespace, self.commands[namespace], self.probe.twist(speed, 0.1), speed)
 
-    def obstacle(self):
-        self.scans.publish(room(self.probe))
-        while self.command(GATE) is None:
-            pass
+    def obstacle(self, scans):
+        wait_for(lambda: scans.publish(room(self.probe)) or self.command(GATE), "the robot to drive")
         time.sleep(0.005)
-        return self.time(GATE, self.scans, room(self.probe, nearest_m=0.22), 0.0)
+        return self.time(GATE, scans, room(self.probe, nearest_m=0.22), 0.0)
 
 
 def report(title, samples):
@@ -164,7 +162,8 @@ def measure(count, folder, stack):
     policy = load_policy(shipped("mobile_base.yaml")).model_dump(mode="json", exclude_unset=True)
     target = {"topic": "look", "type": "std_msgs/msg/Empty"}
     policy["skills"] = {"look": {"description": "{action}", "target": target}}
-    gate = stack.enter_context(GateProcess(folder, policy, namespace=GATE))
+    gate = GateProcess(folder, policy, namespace=GATE)
+    stack.callback(gate.end)
     for namespace in RELAYS:
         spawn("relay", namespace)
     spawn("sensors", GATE)
@@ -191,7 +190,12 @@ def measure(count, folder, stack):
         )
 
     relays = {name: commands[name] for name in RELAYS}
-    report("Obstacle scan in to zero out", rounds(count // 3, relays | {"/gate: scan": watch.obstacle}))
+    scans = watch.node.create_publisher(LaserScan, f"{GATE}/scan", 1)
+    wait_for(scans.get_subscription_count, "the gate to find the scans")
+    stops = {"/gate: scan": partial(watch.obstacle, scans)}
+    report("Obstacle scan in to zero out", rounds(count // 3, relays | stops))
+    watch.node.destroy_publisher(scans)
+    wait_for(commands[GATE], "the robot to drive again")
 
     proposer = spawn("reviews", GATE, stdout=subprocess.PIPE, text=True)
     proposer.stdout.readline()

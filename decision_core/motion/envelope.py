@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from decision_core.events import Velocity
 from decision_core.motion.caps import scaled
 from decision_core.motion.coverage import sector_of
-from decision_core.motion.shapes import Floats, Points, Shape, pose_after, seen_after
+from decision_core.motion.shapes import Box, Floats, Points, Shape, pose_after, seen_after
 from decision_core.motion.sight import Sight
 from decision_core.policy import motion as policy
 from decision_core.reasons import Code, Reason
@@ -68,17 +68,26 @@ class Envelope:
         stopping_s = self._reaction_s + age_s + (max(turn_s, linear_s)) / 2
         return (speed_mps + turn_radps * self._swing_m) * stopping_s < sight.open_m
 
-    def _misses(self, sight: Sight, velocity: Velocity, age_s: float) -> bool:
-        """The next most common case, as in a corridor: a simple shape around the envelope is empty."""
-        stopping_s = self.stopping_s(velocity, age_s)
-        x_m, y_m, turn_rad = velocity[0] * stopping_s, velocity[1] * stopping_s, abs(velocity[2]) * stopping_s
-        pad_m = self._margin_m + turn_rad * (self._swing_m + hypot(x_m, y_m) / 2)
-        if self.footprint.round and not y_m:
-            return sight.is_clear_along(x_m, self.footprint.radius_m + pad_m)
+    def _pad_m(self, velocity: Velocity, time_s: float) -> float:
+        """How far turning can take any part of the footprint from where going straight would."""
+        travel_m = hypot(velocity[0], velocity[1]) * time_s
+        return abs(velocity[2]) * time_s * (self._swing_m + travel_m / 2)
+
+    def _box(self, velocity: Velocity, time_s: float, margin_m: float) -> Box:
+        """Holds all that the footprint and its margin sweep."""
+        x_m, y_m, pad_m = velocity[0] * time_s, velocity[1] * time_s, margin_m + self._pad_m(velocity, time_s)
         back_m, front_m, right_m, left_m = self.footprint.box
         back_m, front_m = (back_m, front_m + x_m) if x_m > 0 else (back_m + x_m, front_m)
         right_m, left_m = (right_m, left_m + y_m) if y_m > 0 else (right_m + y_m, left_m)
-        return sight.is_empty(back_m - pad_m, front_m + pad_m, right_m - pad_m, left_m + pad_m)
+        return back_m - pad_m, front_m + pad_m, right_m - pad_m, left_m + pad_m
+
+    def _misses(self, sight: Sight, velocity: Velocity, age_s: float) -> bool:
+        """The next most common case, as in a corridor: a simple shape around the envelope is empty."""
+        stopping_s = self.stopping_s(velocity, age_s)
+        if self.footprint.round and not velocity[1]:
+            radius_m = self.footprint.radius_m + self._margin_m + self._pad_m(velocity, stopping_s)
+            return sight.is_clear_along(velocity[0] * stopping_s, radius_m)
+        return sight.is_empty(*self._box(velocity, stopping_s, self._margin_m))
 
     def _share(self, velocity: Velocity, age_s: float, room_s: float) -> float:
         delay_s, braking_s = self._reaction_s + age_s, self._braking_s(velocity)
@@ -93,7 +102,10 @@ class Envelope:
         """The points that can be reached, and when. One already within the margin must come no closer."""
         clearances_m = sight.clearances_m
         reach_m = margin_m + self.sweep_mps(velocity) * within_s
-        near = ((clearances_m <= reach_m) & (clearances_m > _SAME_M)).nonzero()[0]
+        reached = (clearances_m <= reach_m) & (clearances_m > _SAME_M)
+        if not self.footprint.round:  # each point costs a sweep against every edge
+            reached &= sight.within(*self._box(velocity, within_s, margin_m + _SAME_M))
+        near = reached.nonzero()[0]
         margins_m = np.minimum(clearances_m[near] - _SAME_M, margin_m)
         return near, self.footprint.contact_s(sight.points[near], margins_m, velocity)
 
@@ -119,15 +131,22 @@ class Envelope:
         """The margin for a robot that is already closer. The slack never adds up to a touch."""
         return max(nearest_m - _ESCAPE_SLACK_M, min(nearest_m, self._margin_m / 2))
 
-    def _escapes(self, sight: Sight, velocity: Velocity, age_s: float, creep: float) -> bool:
+    def _escapes(self, sight: Sight, velocity: Velocity, age_s: float, creep: float, first: int) -> bool:
         """Whether creeping from within the margin keeps the clearance that the robot has."""
-        nearest_m = float(sight.clearances_m[sight.clearances_m > _SAME_M].min(initial=inf))
+        nearest_m = sight.nearest_m
+        if nearest_m <= _SAME_M:
+            nearest_m = float(sight.clearances_m[sight.clearances_m > _SAME_M].min(initial=inf))
         if nearest_m >= self._margin_m:
             return False
         needed_s = max(
             creep * self.stopping_s(scaled(velocity, creep), age_s), _ESCAPE_M / self.sweep_mps(velocity)
         )
-        return self._first(sight, velocity, needed_s, self._kept_m(nearest_m))[0] >= needed_s
+        kept_m = self._kept_m(nearest_m)
+        # The usual answer, and a stop waits for it: the first point in the way ends up too close.
+        ahead = seen_after(sight.points[first : first + 1], velocity, needed_s)
+        if self.footprint.clearance_m(ahead)[0] < kept_m - _SAME_M:
+            return False
+        return self._first(sight, velocity, needed_s, kept_m)[0] >= needed_s
 
     def _obstacle(self, sight: Sight, index: int, what: str = "") -> Reason:
         point, clearance_m = complex(sight.points[index]), float(sight.clearances_m[index])
@@ -145,9 +164,7 @@ class Envelope:
         creep = min(1.0, self._creep_mps / sweep_mps)
         room_s, index = self._room(sight, velocity)
         share = self._share(velocity, age_s, room_s)
-        if share < creep and (
-            may_dock or (sight.nearest_m < self._margin_m and self._escapes(sight, velocity, age_s, creep))
-        ):
+        if share < creep and (may_dock or self._escapes(sight, velocity, age_s, creep, index)):
             share = creep
         if sight.nearest_m <= _SAME_M:
             inside = (sight.clearances_m <= _SAME_M).nonzero()[0]

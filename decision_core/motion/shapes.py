@@ -49,6 +49,7 @@ class Shape:
         self._starts = corners[:, None]
         edges = np.roll(self._starts, -1, axis=0) - self._starts
         self._lengths_m = np.abs(edges)
+        self._middles_m, self._half_spans_m = self._lengths_m / 2, self._lengths_m / 2 + _ON_EDGE_M
         # Multiplying by this lays an edge along the real axis, with the outside below it.
         self._level = edges if self.round else edges.conj() / self._lengths_m
 
@@ -82,36 +83,30 @@ class Shape:
 
         Seen from the robot, a point p moves on p + u s / (1 + j h s), where u is its velocity now, h is
         half the turn rate and s = tan(h t) / h. Meeting a corner's disc or an edge's line is then a
-        quadratic in s, which stays well conditioned as the path straightens.
+        quadratic in s, which stays well conditioned as the path straightens. Over one turn 1 / s falls
+        from inf to -inf, so the greatest such rate is the first meeting, and only that is made a time.
         """
         half = velocity[2] / 2 if abs(velocity[2]) > _STRAIGHT_RADPS else 0.0
         drift = points * (-2j * half) - complex(velocity[0], velocity[1])
-        offsets = points - self._starts
-        with np.errstate(invalid="ignore", divide="ignore"):
-            gap = offsets.real**2 + offsets.imag**2 - (self.radius_m + margins_m) ** 2
-            pull = offsets.conj() * drift
-            square = drift.real**2 + drift.imag**2 + half * (2 * pull.imag + half * gap)
-            times_s = _time_s(gap, np.sqrt(pull.real**2 - square * gap) - pull.real, half)
+        offsets = points if self.round else points - self._starts
+        with np.errstate(invalid="ignore", divide="ignore"):  # a rate of NaN is never
+            mirrored = offsets.conj()
+            gap = (mirrored * offsets).real - (self.radius_m + margins_m) ** 2
+            pull = mirrored * drift
+            square = np.abs(drift) ** 2 + half * (2 * pull.imag + half * gap)
+            rates = (np.sqrt(pull.real**2 - square * gap) - pull.real) / gap
             if not self.round:
                 local, flow = offsets * self._level, drift * self._level
-                gap, closing = -local.imag - margins_m, flow.imag / 2
-                divisor = np.sqrt(closing**2 - half * (gap * half + flow.real) * gap) + closing
-                along_m = (local + flow * gap / (divisor + 1j * half * gap)).real
-                on_edge = (along_m >= -_ON_EDGE_M) & (along_m <= self._lengths_m + _ON_EDGE_M)
-                times_s = np.fmin(times_s, np.where(on_edge, _time_s(gap, divisor, half), np.inf))
-            first_s: Floats = np.fmin.reduce(times_s, axis=0, initial=np.inf)
-        return first_s
+                gap, closing = -margins_m - local.imag, flow.imag / 2
+                on_line = (np.sqrt(closing**2 - half * (gap * half + flow.real) * gap) + closing) / gap
+                along_m = local.real + (flow / (on_line + 1j * half)).real
+                on_edge = np.abs(along_m - self._middles_m) <= self._half_spans_m
+                rates = np.fmax.reduce(np.fmax(rates, np.where(on_edge, on_line, np.nan)))
+            times_s = np.arctan2(abs(half), rates) / abs(half) if half else 1 / rates
+            return np.where(times_s >= 0, times_s, np.inf)
 
     def outline(self, margin_m: float) -> Points:
         """Points around the shape grown by a margin, for drawing."""
         ring = np.exp(2j * pi * np.arange(24) / 24) * (self.radius_m + margin_m)
         grown: Points = (self._starts + ring).ravel()
         return grown
-
-
-def _time_s(gap: Floats, divisor: Floats, half: float) -> Floats:
-    """The time at which s is gap / divisor. NaN, or inf, is never."""
-    if half:
-        turned_s: Floats = np.arctan2(abs(half) * gap, divisor) % pi / abs(half)
-        return turned_s
-    return np.where((gap >= 0) & (divisor > 0), gap / divisor, np.inf)

@@ -4,6 +4,7 @@ from functools import cached_property, lru_cache
 from math import inf
 
 import numpy as np
+from numpy.typing import NDArray
 
 from decision_core.motion import coverage as sectors
 from decision_core.motion.coverage import ALL, DIRECTIONS, Coverage
@@ -65,6 +66,10 @@ class Sight:
     @cached_property
     def nearest_m(self) -> float:
         return float(self.clearances_m.min(initial=inf))
+
+    def within(self, back_m: float, front_m: float, right_m: float, left_m: float) -> NDArray[np.bool_]:
+        x_m, y_m = self.points.real, self.points.imag
+        return (x_m >= back_m) & (x_m <= front_m) & (y_m >= right_m) & (y_m <= left_m)
 
     def is_empty(self, back_m: float, front_m: float, right_m: float, left_m: float) -> bool:
         """Whether a box holds no point. The next one asked about is usually inside the last, grown to fit."""

@@ -197,14 +197,16 @@ def test_a_restored_engine_goes_on_exactly_as_the_first():
         assert all(engine.step(event) == effects for event, effects in robot.steps[start : start + 8])
 
 
-def test_the_shortcut_past_the_exact_sweep_changes_no_decision(monkeypatch):
+@pytest.mark.parametrize("base", [ROUND, FORKED], ids=["round", "forked"])
+def test_the_shortcuts_past_the_exact_sweep_change_no_decision(monkeypatch, base):
     def drives():
-        robot, draw = Robot(), np.random.default_rng(1).uniform
+        robot, draw = Robot(**base), np.random.default_rng(1).uniform
         for _ in range(150):
             robot.look(*draw(-0.8, 0.8, (3, 2)).tolist(), measured=(draw(-0.6, 0.6), 0.0, draw(-2, 2)))
             yield from (robot.ask(draw(-0.5, 0.5), draw(-1.5, 1.5)) for _ in range(4))
 
     quick = list(drives())
     monkeypatch.setattr("decision_core.motion.envelope.Envelope._misses", lambda *_: False)
+    monkeypatch.setattr("decision_core.motion.sight.Sight.within", lambda *_: True)
     assert list(drives()) == quick
     assert sum(bool(drive.reasons) for drive in quick) > 50
