@@ -23,7 +23,8 @@ def measure(args: argparse.Namespace, folder: Path) -> list[dict]:
             for name in args.drivers:
                 driver = {"reckless": drivers.Reckless, "careful": drivers.Careful}[name](plan, seed)
                 for gated in (False, True):
-                    row = {"seed": seed, "driver": name, "gated": gated, **asdict(bench.run(driver, gated))}
+                    run = bench.run(driver, gated, seed)
+                    row = {"seed": seed, "driver": name, "gated": gated, **asdict(run)}
                     rows.append(row)
                     print(json.dumps(row) if args.json else describe(row), flush=True)
     return rows

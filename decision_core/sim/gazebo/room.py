@@ -52,7 +52,7 @@ class Room:
         """Between the nearest obstacle and the skin of a robot at each place."""
         distances_m = []
         for each in self.obstacles:
-            local, half = (places - each.centre) / each.heading, each.half_size_m
+            local, half = (np.asarray(places) - each.centre) / each.heading, each.half_size_m
             outside = np.maximum(abs(local.real) - half.real, 0), np.maximum(abs(local.imag) - half.imag, 0)
             distances_m.append(np.hypot(*outside) - each.radius_m)
         return np.asarray(np.min(distances_m, axis=0) - ROBOT_RADIUS_M)
