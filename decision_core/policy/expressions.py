@@ -31,6 +31,8 @@ _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 _LITERALS = {"true": "True", "false": "False"}
 _NUMBERS = frozenset({int, float})
 _TRUTHS = frozenset({bool, int, float})
+_MOST_TERMS = 2 * limits.EXPRESSION_CHARS
+"""A chained comparison compiles its middle twice, so nested ones would double at each level."""
 
 
 def dig(value: Any, path: Iterable[str]) -> Any:
@@ -48,7 +50,13 @@ def dig(value: Any, path: Iterable[str]) -> Any:
 def _same(left: Any, right: Any) -> bool | None:
     # Text against a number is a mistake in the policy or the data, and must not read as "differs".
     comparable = type(left) is type(right) or (type(left) in _TRUTHS and type(right) in _TRUTHS)
-    return bool(left == right) if comparable and left is not None else None
+    if not comparable or left is None:
+        return None
+    if type(left) is dict and left.keys() == right.keys():
+        return _all([_same(item, right[key]) for key, item in left.items()])
+    if type(left) is list and len(left) == len(right):
+        return _all(list(map(_same, left, right)))
+    return bool(left == right)
 
 
 def _negate(value: bool | None) -> bool | None:
@@ -59,6 +67,12 @@ def _any(items: list[bool | None] | None) -> bool | None:
     if items is None:
         return None
     return True if True in items else None if None in items else False
+
+
+def _all(items: list[bool | None] | None) -> bool | None:
+    if items is None:
+        return None
+    return False if False in items else None if None in items else True
 
 
 _RUNTIME: dict[str, Any] = {
@@ -74,7 +88,7 @@ _RUNTIME: dict[str, Any] = {
         _any([_same(item, other) for other in items]) if isinstance(items, list | tuple) else None
     ),
     "any_": _any,
-    "all_": lambda items: None if items is None else _negate(_any([_negate(item) for item in items])),
+    "all_": _all,
     "count_": lambda items: None if items is None or None in items else sum(items),
 }
 
@@ -85,14 +99,17 @@ class _Compiler:
     def __init__(self) -> None:
         self.names: dict[str, str] = {}
         self._bound: dict[str, str] = {}
+        self._item = ""
         self._numbers = count()
-        self._depth = 0
+        self._depth = self._terms = 0
 
     def _fresh(self) -> str:
         return f"t{next(self._numbers)}"
 
     def value(self, node: ast.expr) -> str:
-        self._depth += 1
+        self._depth, self._terms = self._depth + 1, self._terms + 1
+        if self._terms > _MOST_TERMS:
+            raise ValueError("has too many chained comparisons inside one another")
         if self._depth > limits.NESTING:
             raise ValueError(f"is nested more than {limits.NESTING} deep")
         source = self._value(node)
@@ -128,8 +145,9 @@ class _Compiler:
             case ast.BoolOp(op=op, values=values):
                 return self._junction([self.truth(value) for value in values], isinstance(op, ast.Or))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
-                t = self._fresh()
-                result = f"({t} if isfinite({t}:={{0}}{_ARITHMETIC[type(op)]}{{1}}) else None)"
+                # Dividing by zero must not raise, or the other side of an `and` could not settle the result.
+                t, divisor = self._fresh(), "{1} and " if isinstance(op, ast.Div) else ""
+                result = f"({t} if {divisor}isfinite({t}:={{0}}{_ARITHMETIC[type(op)]}{{1}}) else None)"
                 return self._numeric(result, [left, right])
             case ast.Compare(left=left, ops=ops, comparators=others):
                 links = zip(ops, pairwise([left, *others]), strict=True)
@@ -209,9 +227,13 @@ class _Compiler:
             case _:
                 name, array, test = "_", node, ast.Name("_", ast.Load())
         array_source, item, items = self.value(array), self._fresh(), self._fresh()
-        outer, self._bound = self._bound, {**self._bound, name: item}
+        # This keeps the cost linear in the data. A client's goal is a condition too, and a stop waits for it.
+        if self._item and not array_source.startswith(f"dig({self._item},"):
+            raise ValueError(f"`{ast.unparse(array)}`: an inner loop must run over the outer loop's item")
+        outer = self._bound, self._item
+        self._bound, self._item = {**self._bound, name: item}, item
         each = f"[{self.truth(test)} for {item} in {items}]"
-        self._bound = outer
+        self._bound, self._item = outer
         return f"({each} if type({items}:={array_source}) in (list,tuple) else None)"
 
 
