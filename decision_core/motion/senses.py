@@ -105,7 +105,7 @@ class Senses:
 
     def spoil(self, cause: Reason) -> None:
         for feed in self._feeds:
-            feed.spoil(Reason(cause.code, feed.name, cause.detail))
+            feed.undate(cause)
         self._sight = None
 
     def unknown(self) -> list[Reason]:

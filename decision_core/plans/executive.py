@@ -140,7 +140,7 @@ class Executive:
         wanted = None if paused else choose(self._world, state)
         if instance is None:
             if wanted and self._holds.release(self._holds_of(wanted.aim.key, False), _CANCELLED, False):
-                state.active = Instance(f"{self._world.state.run}-{self._out.new_id()}", replace(wanted.aim))
+                self._enter(wanted.aim)
             elif not wanted and not paused:
                 self._holds.release({}, _CANCELLED, False)
             return
@@ -152,8 +152,13 @@ class Executive:
             instance.exit = self._preemption(instance, wanted)
         if instance.exit:
             self._leave(instance, instance.exit, wanted)
-        elif not paused:
+        elif wanted:
+            if instance.phase is PlanPhase.SATISFIED:
+                instance.aim.given = wanted.aim.given  # for the next time that the goal is lost
             self._pursue(instance)
+
+    def _enter(self, aim: Aim) -> None:
+        self._state.active = Instance(f"{self._world.state.run}-{self._out.new_id()}", replace(aim))
 
     def _preemption(self, instance: Instance, wanted: Contender | None) -> Reason | None:
         aim = instance.aim
@@ -203,10 +208,12 @@ class Executive:
         aim, self._state.active, instance.phase = instance.aim, None, PlanPhase.EXITED
         if aim.request and aim.cancelled:
             self._close(self._pursuit.describe(instance, [cause]))
-            return
-        if aim.request:
-            self._state.requested[aim.key] = aim  # it waits for its turn again, less the steps that are done
-        self._out.effects.append(self._pursuit.describe(instance, [cause]))
+        else:
+            if aim.request:
+                self._state.requested[aim.key] = aim  # it waits its turn again, less the steps that are done
+            self._out.effects.append(self._pursuit.describe(instance, [cause]))
+        if wanted and wanted.aim.key != aim.key:
+            self._enter(wanted.aim)  # at once, so that an outer mode that both lie in is never left
 
     def _close(self, report: PlanReport) -> None:
         self._state.requested.pop(report.mode, None)

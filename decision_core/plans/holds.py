@@ -21,7 +21,8 @@ class Holds:
         for standing in self._standing.values():
             if standing.request == decision.request:
                 sound = decision.outcome in (None, Outcome.SENT, Outcome.SUCCEEDED)
-                standing.live = decision.verdict is Verdict.ALLOW and sound
+                withdrawn = decision.phase is Phase.CANCELLING
+                standing.live = decision.verdict is Verdict.ALLOW and sound and not withdrawn
                 if decision.phase is Phase.DONE:
                     standing.request = ""
 
@@ -44,7 +45,7 @@ class Holds:
                 standing.attempts, standing.recover_by_s = 0, None
                 continue
             good = False
-            if standing.live and standing.recover_by_s is None:
+            if (standing.live or instance.step_request) and standing.recover_by_s is None:
                 standing.recover_by_s = now_s + hold.recovery_s
             if standing.recover_by_s is not None and now_s > standing.recover_by_s:
                 return Reason(Code.HOLD_FAILED, key, f"`{hold.keeps.text}` did not come back in time")

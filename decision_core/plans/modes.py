@@ -38,16 +38,18 @@ def _best(world: World, contenders: list[Contender], active: str) -> Contender |
     )
 
 
+def _eligible(world: World, mode: Mode, inside: bool) -> bool:
+    """What would end a mode also keeps it from being entered, or it would be entered and left without end."""
+    if mode.until and mode.until.evaluate(world.fact):
+        return False
+    when = mode.when.evaluate(world.fact)
+    return when is True or (inside and (when is None or mode.until is not None))
+
+
 def _contenders(world: World, modes: Mapping[str, Mode], prefix: str, active: str) -> Iterator[Contender]:
     for name, mode in modes.items():
         key = prefix + name
-        if not _within(key, active):
-            eligible = mode.when.evaluate(world.fact) is True
-        elif mode.until:
-            eligible = mode.until.evaluate(world.fact) is not True
-        else:
-            eligible = mode.when.evaluate(world.fact) is not False
-        if not eligible:
+        if not _eligible(world, mode, _within(key, active)):
             continue
         standing, refusals = score(world, mode.risk, mode.priority, {})
         if refusals:

@@ -95,7 +95,7 @@ class Facts(Struct):
         """After a clock jump no age means anything."""
         for name, feed in self.feeds.items():
             if feed.until_s != inf:
-                feed.spoil(Reason(cause.code, name, cause.detail))
+                feed.undate(cause)
                 self.put(name, None)
 
     def forget(self, name: str) -> None:

@@ -42,6 +42,10 @@ class Feed(Struct):
     def spoil(self, fault: Reason) -> None:
         self.until_s, self.fault = -inf, fault
 
+    def undate(self, jump: Reason) -> None:
+        """Not under the jump's own code: that is for what it cut short, and this lasts until a message."""
+        self.spoil(Reason(Code.STALE, self.name, f"{jump.detail}, so its age is unknown"))
+
     def problem(self, now_s: float) -> Reason | None:
         if now_s <= self.until_s:
             return None

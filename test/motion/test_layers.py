@@ -138,7 +138,7 @@ def test_a_backward_clock_drops_commands_and_readings():
     robot.ros_s -= 5
     robot.send(ev.Tick())
     assert robot.last.velocity == ZERO
-    assert codes(robot.ask(0.3).reasons) == [("clock_jump", "scan"), ("clock_jump", "odom")]
+    assert codes(robot.ask(0.3).reasons) == [("stale", "scan"), ("stale", "odom")]
     robot.look()
     assert robot.ask(0.3).velocity == (0.3, 0, 0)
 

@@ -254,3 +254,70 @@ def test_s2_plans_a_task_in_words_and_its_goal_is_checked(goal, steps):
     gate.send(ev.GoalRequested("g", "agent", task="Let some air in"))
     gate.send(ev.PlanFound(gate.of(AskSteps)[0].ticket, (Candidate("open"),), goal))
     assert sent(gate) == steps
+
+
+def test_a_mode_is_not_entered_while_its_until_already_holds():
+    gate = gate_with(None, modes={"airing": {"when": "fire", "until": "safe", "goal": "door"}})
+    gate.facts(fire=True, safe=True)
+    assert gate.of(PlanReport) == []
+    gate.facts(safe=False)
+    assert latest(gate).mode == "airing"
+    gate.facts(safe=True)
+    assert (latest(gate).phase, gate.engine.status().plan) == ("exited", None)
+
+
+def test_an_outer_mode_lasts_until_its_until_although_its_inner_mode_changes():
+    inner = {
+        "fleeing": {"when": "locked", "goal": "safe", "priority": {"urgency": 1}},
+        "airing": {"goal": "door"},
+    }
+    gate = gate_with(None, modes={"alarm": {"when": "fire", "until": "not gripping", "modes": inner}})
+    gate.facts(fire=True)
+    gate.facts(fire=False)
+    gate.facts(locked=True)
+    assert (latest(gate).mode, latest(gate).phase) == ("alarm/fleeing", "planning")
+
+
+def test_a_step_waits_for_a_fact_that_a_clock_jump_made_unknown():
+    gate = arm(facts={"battery": fact(timeout_s=60)})
+    gate.facts(door=False)
+    gate.ros_s -= 5
+    gate.see("floor", "dry")
+    gate.send(ev.GoalRequested("g", "agent", "door", steps=(Candidate("fetch"),)))
+    assert (sent(gate), latest(gate).generation) == ([], 1)
+    gate.facts(battery=80.0)
+    assert sent(gate) == ["fetch"]
+
+
+def test_a_mode_takes_its_own_steps_again_when_its_goal_is_lost():
+    gate = gate_with(None, modes={"watch": {"goal": "not fire", "steps": [{"skill": "look"}]}})
+    for _ in range(2):
+        gate.facts(fire=True)
+        gate.facts(fire=False)
+        end(gate, Progress.SUCCEEDED)
+        assert latest(gate).phase == "satisfied"
+    assert sent(gate) == ["look", "look"]
+
+
+def test_a_step_does_not_outlast_the_recovery_of_a_hold_whose_restart_awaits_review():
+    gate = carrying()
+    plan(gate)
+    gate.send(ev.ControllerReported(gate.of(Dispatch)[-1].command, Progress.ACCEPTED))
+    gate.commits = False
+    end(gate, Progress.ABORTED, "grip")
+    gate.wait(0.9)
+    assert gate.of(Cancel) == []
+    gate.wait(0.2)
+    assert [cancel.skill for cancel in gate.of(Cancel)] == ["open"]
+
+
+def test_no_step_starts_while_a_hold_is_being_withdrawn():
+    modes = {"carry": {"when": "known(door)", "hold": GRIP, "modes": {"airing": {"goal": "door"}}}}
+    skills = {**SKILLS, "grip": skill("Keep the grip", maintains=["not fire"])}
+    gate = arm(
+        facts={name: fact() for name in ("locked", "fire", "safe", "gripping")}, skills=skills, modes=modes
+    )
+    gate.facts(door=False, locked=False, fire=False, gripping=True)
+    gate.facts(fire=True)
+    plan(gate)
+    assert sent(gate) == ["grip"]
