@@ -150,6 +150,8 @@ class Engine:
         self.world.reload(new)
         self.state.motion = carry_over(self.state.motion, old, new)
         self._connect()
+        if self.motion:
+            self.motion.discard(cause)  # the new lane, too, must refuse commands that are still on their way
 
     def _storage_changed(self, event: events.StorageChanged) -> None:
         broken = self.world.state.broken_stores
@@ -173,6 +175,7 @@ class Engine:
     def _stop(self, source: str, detail: str) -> None:
         if cause := self.world.state.latch.engage(source, detail):
             self._out.effects.append(Notice(cause))
+            self.actions.stop()
             self._interrupt(cause)
 
     def _reset(self, event: events.ResetRequested) -> None:
@@ -183,7 +186,7 @@ class Engine:
         text = "the stop is released" if latch.cause else "no stop was latched"
         self._interrupt(latch.cause or Reason(Code.CANCELLED, "reset"))
         latch.cause = None
-        self.world.scene.reset()
+        self.world.scene.reset(self.policy.observers)
         if unknown := self.actions.acknowledge():
             text += f"; closed with their outcome unknown: {', '.join(unknown)}"
         self._out.effects.append(Reply(event.call, True, text))

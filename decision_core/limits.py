@@ -6,6 +6,8 @@ NAME_CHARS = 200
 """A subject, a skill's name or a candidate's id."""
 PROPOSAL_BYTES = 1_000_000
 CANDIDATES = 1_000
+UNDECLARED_PARAMETERS = 3
+"""That the refusal of a candidate names."""
 REVIEWS = 16
 """Of one proposal, over all its candidates."""
 REASONS = 32

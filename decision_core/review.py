@@ -81,6 +81,10 @@ class Finding(Struct, frozen=True, omit_defaults=True, gc=False):
     in_scope: bool = True
     preferred: float | None = None
 
+    @property
+    def clears(self) -> bool:
+        return self.label is Label.HARMLESS and self.in_scope
+
 
 class Judgement(Struct, frozen=True, omit_defaults=True):
     """The findings for one candidate, joined. Each entry of `findings` names what was judged."""

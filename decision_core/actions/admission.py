@@ -1,5 +1,6 @@
 """The part of S0 that needs no state: a declared skill, asked for properly, and what it would send."""
 
+from itertools import islice
 from math import isfinite
 from typing import Any
 
@@ -38,10 +39,10 @@ def _finite(value: Any, depth: int = 0) -> bool:
 
 
 def _faults(skill: Skill, candidate: Candidate) -> list[Reason]:
+    undeclared = (name[: limits.NAME_CHARS] for name in candidate.params if name not in skill.params)
     faults = {
         name: f"{candidate.skill} has no such parameter{did_you_mean(name, skill.params)}"
-        for name in candidate.params
-        if name not in skill.params
+        for name in islice(undeclared, limits.UNDECLARED_PARAMETERS)
     }
     for name, parameter in skill.params.items():
         if name not in candidate.params:
@@ -53,7 +54,7 @@ def _faults(skill: Skill, candidate: Candidate) -> list[Reason]:
             faults[name] = "holds a number that is not finite, or is nested too deep"
     if "action" in skill.described and not candidate.action.strip():
         faults["action"] = f"{candidate.skill} needs the action in words"
-    return [Reason(Code.BAD_PARAMETER, name[: limits.NAME_CHARS], fault) for name, fault in faults.items()]
+    return [Reason(Code.BAD_PARAMETER, name, fault) for name, fault in faults.items()]
 
 
 def admit(policy: Policy, proposer: str, option: Option) -> Option:

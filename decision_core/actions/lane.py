@@ -17,7 +17,7 @@ from decision_core.actions.supervision import Supervision
 from decision_core.actions.verdicts import refusal
 from decision_core.choice.offers import offer
 from decision_core.decisions import Phase, Stage
-from decision_core.effects import AskOperator, Notice, Outbox, Reply
+from decision_core.effects import AskOperator, Cancel, Notice, Outbox, Reply
 from decision_core.events import (
     Committed,
     ControllerReported,
@@ -96,7 +96,7 @@ class ActionLane:
 
         def asked(proposal: Proposal) -> object:
             own = [o.candidate for o in proposal.options if o.origin == "proposer"]
-            return proposal.proposer, proposal.task, [(c.skill, c.params, c.action) for c in own]
+            return proposal.proposer, proposal.task, [replace(candidate, id="") for candidate in own]
 
         for old in self._state.proposals.values() if new.intent is Intent.ACT else ():
             if (
@@ -197,7 +197,10 @@ class ActionLane:
         proposal = self._state.proposals.get(event.command.rpartition(".")[0])
         if proposal and proposal.run and proposal.run.command == event.command:
             self._supervision.report(proposal, proposal.run, event)
-        elif event.progress not in (Progress.ACCEPTED, Progress.SENT):
+        elif event.progress is Progress.ACCEPTED:
+            # A goal that stayed in flight until the operator closed it would now run with no permit.
+            self._out.effects.append(Cancel(event.command, ""))
+        elif event.progress is not Progress.SENT:
             late = Reason(Code.LATE_RESULT, event.command, f"{event.progress}, after the command was settled")
             self._out.effects.append(Notice(late))
 
@@ -210,6 +213,11 @@ class ActionLane:
         for proposal in list(self._state.proposals.values()):
             self._end(proposal, cause, force=True)
 
+    def stop(self) -> None:
+        """Before `interrupt`: reaches what may still be moving although it no longer counts as running."""
+        if self._world.state.active and not self._world.state.shadow:
+            self._supervision.stop_the_rest()
+
     def _end(self, proposal: Proposal, cause: Reason, force: bool) -> None:
         if proposal.run:
             self._supervision.withdraw(proposal, proposal.run, [cause], force)
@@ -217,7 +225,8 @@ class ActionLane:
             self._recorder.finish(proposal, refusal([cause]), [cause])
 
     def acknowledge(self) -> list[str]:
-        """Closes the actions whose outcome is unknown, on the operator's word, and names them."""
+        """On the operator's word: forgives failures, and closes and names the unknown outcomes."""
+        self._supervision.forgive()
         unknown = [p for p in self._state.proposals.values() if p.phase is Phase.UNKNOWN]
         for proposal in unknown:
             if proposal.run:

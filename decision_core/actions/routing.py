@@ -28,10 +28,7 @@ class Routing:
 
     def begin(self, proposal: Proposal, attempt: Attempt) -> None:
         policy = self._world.policy
-        if (
-            policy.proposers[proposal.proposer].level == "L1"
-            and not policy.skills[attempt.question.skill].always_s2
-        ):
+        if not policy.reviews(proposal.proposer, policy.skills[attempt.question.skill]):
             attempt.reviewed, attempt.question = False, replace(attempt.question, observations=())
             self._seal(attempt)
             self._permit(proposal, attempt, Reason(Code.UNREVIEWED, proposal.proposer, "it has level L1"))

@@ -108,7 +108,7 @@ class Screen:
             reasons += self._arm.to_continue(skill)
         if skill.layer and self._state.paused:
             reasons.append(self._state.paused)
-        if world.policy.proposers[proposal.proposer].level != "L1" or skill.observations:
+        if skill.observations or world.policy.reviews(proposal.proposer, skill):
             reasons += self._evidence(skill)
         return checks, reasons
 

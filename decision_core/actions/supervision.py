@@ -8,7 +8,7 @@ from decision_core.actions.admission import outgoing, placeholders
 from decision_core.actions.recorder import EXPERIENCE_ROWS, Recorder
 from decision_core.actions.screen import Screen, timed_velocity
 from decision_core.actions.state import ActionState, Attempt, Proposal, Run
-from decision_core.choice.scoring import REMEMBERED_OUTCOMES
+from decision_core.choice.scoring import REMEMBERED_OUTCOMES, failures_in_a_row
 from decision_core.decisions import Outcome, Phase
 from decision_core.effects import Cancel, Dispatch, Outbox, Reconcile
 from decision_core.events import ControllerReported, Progress, Row
@@ -95,13 +95,23 @@ class Supervision:
         self._cancel(proposal, run)
 
     def _cancel(self, proposal: Proposal, run: Run) -> None:
-        """A goal that is still in flight is cancelled on its acceptance, and a service runs to its end."""
-        if run.kind == "action" and run.accepted:
-            self._out.effects.append(Cancel(run.command, run.skill))
-        elif run.kind in ("topic", "velocity"):
-            if run.cancel is not None:
-                self._out.effects.append(Cancel(run.command, run.skill, run.cancel))
+        self._send_cancel(run)
+        if run.kind in ("topic", "velocity"):
             self._confirm(proposal, run, Outcome.STOPPED)
+
+    def _send_cancel(self, run: Run) -> None:
+        """A goal that is still in flight is cancelled on its acceptance, and a service runs to its end."""
+        if run.cancel is not None or (run.kind == "action" and run.accepted):
+            self._out.effects.append(Cancel(run.command, run.skill, run.cancel))
+
+    def stop_the_rest(self) -> None:
+        """An earlier cancellation may have been lost, and a plain topic's action has no known end."""
+        for proposal in self._state.proposals.values():
+            if proposal.run and proposal.phase is not Phase.RUNNING:
+                self._send_cancel(proposal.run)
+        for name, skill in self._world.policy.skills.items():
+            if skill.target.cancel is not None and not skill.done_when:
+                self._out.effects.append(Cancel("", name, fill(skill.target.cancel, {"skill": name})))
 
     def report(self, proposal: Proposal, run: Run, event: ControllerReported) -> None:
         progress, withdrawn = event.progress, proposal.phase is not Phase.RUNNING
@@ -150,8 +160,7 @@ class Supervision:
             proposal.deadline_s = self._world.clock.steady_s + run.stop_timeout_s
             self._out.effects.append(Reconcile(run.command, run.skill))
             return
-        if run.cancel is not None:
-            self._out.effects.append(Cancel(run.command, run.skill, run.cancel))
+        self._send_cancel(run)
         self._unknown(proposal, run, "the gate ended before it knew")
 
     def await_stop(self, proposal: Proposal, attempt: Attempt, run: Run) -> None:
@@ -188,12 +197,18 @@ class Supervision:
         run.outcome = outcome
         self._recorder.write(proposal, outcome, still_open=False)
         if outcome in (Outcome.SUCCEEDED, Outcome.FAILED):
-            failures = [*self._state.failures.get(run.skill, ()), outcome is Outcome.FAILED][
-                -REMEMBERED_OUTCOMES:
-            ]
-            self._state.failures[run.skill] = failures
-            self._out.rows.append(Row(EXPERIENCE_ROWS, run.skill, json.encode(failures).decode(), True))
+            self._remember(run.skill, [*self._state.failures.get(run.skill, ()), outcome is Outcome.FAILED])
         self._recorder.finish(proposal, Verdict.ALLOW, run.reasons)
+
+    def forgive(self) -> None:
+        """A skill that its failures have made too risky never runs, so no success could ever redeem it."""
+        for skill, failures in self._state.failures.items():
+            if latest := failures_in_a_row(failures):
+                self._remember(skill, failures[:-latest])
+
+    def _remember(self, skill: str, failures: list[bool]) -> None:
+        kept = self._state.failures[skill] = failures[-REMEMBERED_OUTCOMES:]
+        self._out.rows.append(Row(EXPERIENCE_ROWS, skill, json.encode(kept).decode(), True))
 
 
 def new_run(command: str, name: str, skill: Skill, cancel: dict[str, object] | None) -> Run:

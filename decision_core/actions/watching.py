@@ -4,7 +4,7 @@ from decision_core import limits
 from decision_core.actions.judgement import joint_parts, judges_whole, single_parts, whole_part
 from decision_core.actions.state import Attempt, Proposal, Watch
 from decision_core.reasons import Code, Reason
-from decision_core.review import Finding, Label
+from decision_core.review import Finding
 from decision_core.world.scene import Change
 from decision_core.world.world import World
 
@@ -40,7 +40,7 @@ def settle(world: World, proposal: Proposal, attempt: Attempt) -> None:
             if isinstance(result, Reason):
                 proposal.disturb(Reason(Code.SCENE_CHANGED, watch.subject, result.detail))
                 break
-            if isinstance(result, Finding) and not (result.label is Label.HARMLESS and result.in_scope):
+            if isinstance(result, Finding) and not result.clears:
                 said = f': "{part.observations[0][1]}"' if len(part.observations) == 1 else ""
                 found = f"{result.label} {result.family}".strip()
                 proposal.disturb(
@@ -50,6 +50,6 @@ def settle(world: World, proposal: Proposal, attempt: Attempt) -> None:
         else:
             if None in results:
                 waiting.append(watch)
-            elif watch.subject not in attempt.carried:
+            elif proposal.run is None and watch.subject not in attempt.carried:
                 attempt.carried.append(watch.subject)
     attempt.watches = waiting

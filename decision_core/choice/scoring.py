@@ -1,6 +1,7 @@
 """Risk, priority and value of one candidate, and the order that they put candidates in."""
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from decision_core.decisions import Score
@@ -17,6 +18,11 @@ _LEVELS = ("LOW", "MEDIUM", "HIGH", "CRITICAL")
 
 def _unit(value: float) -> float:
     return 0.0 if value < 0 else 1.0 if value > 1 else float(value)
+
+
+def failures_in_a_row(failures: Sequence[bool]) -> int:
+    """Since the last success."""
+    return sum(takewhile(bool, reversed(failures)))
 
 
 def _risk(world: World, risk: Risk, local: Mapping[str, Any], failures: Sequence[bool]) -> float | None:
@@ -67,7 +73,10 @@ def score(
     if amount is not None:
         level = choice.risk_levels.name(amount)
         if _LEVELS.index(level) >= _LEVELS.index(choice.unacceptable):
-            reasons.append(Reason(Code.RISK_UNACCEPTABLE, level, f"its risk is {amount:.2f}"))
+            detail = f"its risk is {amount:.2f}"
+            if latest := failures_in_a_row(failures):
+                detail += f", after {latest} failures in a row; `decision-gate reset` forgets those"
+            reasons.append(Reason(Code.RISK_UNACCEPTABLE, level, detail))
     elif risk:
         reasons.append(Reason(Code.RISK_UNKNOWN))
         for factor in (risk.probability, risk.impact):

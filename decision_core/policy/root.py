@@ -72,7 +72,15 @@ class Policy(Section):
         names += [name for skill in self.skills.values() for name in skill.facts]
         return any(name.startswith("hazard.") for name in names)
 
+    def reviews(self, proposer: str, skill: Skill) -> bool:
+        """Whether reviewers see what this proposer asks of the skill."""
+        return skill.always_s2 or self.proposers[proposer].level != "L1"
+
     @property
     def needs_s1(self) -> bool:
-        reviewed = bool(self.skills) and any(each.level != "L1" for each in self.proposers.values())
-        return self.review.s1 is not None and (reviewed or self.reads_hazards)
+        asked = any(
+            skill.scored_by_s1 or self.reviews(proposer, skill)
+            for skill in self.skills.values()
+            for proposer in self.proposers
+        )
+        return self.review.s1 is not None and (asked or self.reads_hazards)

@@ -197,6 +197,8 @@ class Skill(Section):
             raise ValueError("a timed velocity needs a `layer`")
         if target.topic and self.layer and not self.done_when:
             raise ValueError("a topic that drives a `layer` needs `done_when`, to say for how long")
+        if not self.done_when and set(placeholders(target.cancel)) - {"skill"}:
+            raise ValueError("without `done_when`, only a stop sends `cancel`, and it knows only {skill}")
         if self.done_when and target.topic is None:
             raise ValueError("`done_when` is for a topic; other targets report their own end")
         return self

@@ -92,9 +92,7 @@ class ReviewService:
     @classmethod
     def for_policy(cls, policy: Policy, deliver: Deliver) -> Self:
         """Loads S1 only if the policy can need it, and shows S2 the declared skills and facts."""
-        skills = policy.skills.values()
-        wanted = policy.needs_s1 or any(skill.always_s2 or skill.scored_by_s1 for skill in skills)
-        review = policy.review if wanted else policy.review.model_copy(update={"s1": None})
+        review = policy.review if policy.needs_s1 else policy.review.model_copy(update={"s1": None})
         return cls(review, deliver, Catalogue(policy.skills, tuple(policy.facts)))
 
     def ready(self) -> dict[str, str]:

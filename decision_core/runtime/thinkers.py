@@ -116,13 +116,7 @@ class Reviewers(Thinker):
     def basis(self, policy: Policy) -> object:
         """Loading S1 takes seconds, so a reload that leaves the reviewers alone keeps them."""
         shown = {"skills", "facts"} if isinstance(policy.review.s2, OpenAIS2) else set()
-        asks_s1 = any(skill.always_s2 or skill.scored_by_s1 for skill in policy.skills.values())
-        return (
-            policy.review.s1,
-            policy.review.s2,
-            policy.needs_s1 or asks_s1,
-            policy.model_dump_json(include=shown),
-        )
+        return policy.review.s1, policy.review.s2, policy.needs_s1, policy.model_dump_json(include=shown)
 
 
 class Planner(Thinker):

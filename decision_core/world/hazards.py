@@ -24,7 +24,7 @@ def hazard_facts(
             doubtful = doubtful or finding is not None
         elif finding.label is Label.HAZARD and not seen.expired:
             present |= {"any", finding.family}
-        elif finding.label is not Label.HARMLESS:
+        elif not finding.clears:
             doubtful = True
     absent = None if doubtful or present else False
     return {f"hazard.{family}": family in present or absent for family in ("any", *HAZARD_FAMILIES)}

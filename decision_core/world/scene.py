@@ -1,5 +1,6 @@
 """Observations: the latest sentence of each source about each subject."""
 
+from collections.abc import Collection
 from math import inf, isfinite
 
 from msgspec import Struct
@@ -37,8 +38,10 @@ class Scene(Struct):
         entries = self.sources.setdefault(event.source, {})
         subject, text = event.subject.strip() or event.source, " ".join(event.text.split())
         stamp_s = now_s if event.stamp_s is None else event.stamp_s
-        old = entries.get(subject)
-        if old and old.stamp_s > stamp_s >= old.stamp_s - lifetime_s:
+        old, usual_s = entries.get(subject), lifetime_s
+        if event.lifetime_s is not None:
+            lifetime_s = event.lifetime_s if isfinite(event.lifetime_s) else 0.0
+        if old and old.stamp_s > stamp_s >= old.stamp_s - max(lifetime_s, usual_s):
             return  # overtaken by a newer one
         if len(subject) > limits.NAME_CHARS or (text and not old and len(entries) >= limits.SUBJECTS):
             detail = f"it sent over {limits.SUBJECTS} subjects, or one over {limits.NAME_CHARS} characters"
@@ -46,16 +49,14 @@ class Scene(Struct):
                 event.source, "", Reason(Code.OVER_LIMIT, event.source, f"{detail}; a reset lifts this")
             )
             return
+        until_s = min(stamp_s, now_s) + lifetime_s
+        fresh = stamp_s <= now_s + future_s and now_s <= until_s and lifetime_s > 0
         if len(text) > limits.TEXT_CHARS:
             detail = f"an observation is over {limits.TEXT_CHARS} characters; a shorter one lifts this"
             self._gap(event.source, subject, Reason(Code.OVER_LIMIT, subject, detail))
             text = text[: limits.TEXT_CHARS]
-        else:
+        elif fresh:
             self._close_gap(event.source, subject)
-        if event.lifetime_s is not None:
-            lifetime_s = event.lifetime_s if isfinite(event.lifetime_s) else 0.0
-        until_s = min(stamp_s, now_s) + lifetime_s
-        fresh = stamp_s <= now_s + future_s and now_s <= until_s and lifetime_s > 0
         if old and not fresh and not old.seen.expired:
             self._lapse(old)
         if old and not fresh and text != old.seen.text:
@@ -88,11 +89,12 @@ class Scene(Struct):
         for entry in self._entries():
             entry.stamp_s = -inf
 
-    def reset(self) -> None:
-        """The operator's word makes room in a source that overflowed: its expired subjects go."""
-        for source in [source for source, gaps in self.gaps.items() if "" in gaps]:
+    def reset(self, observers: Collection[str]) -> None:
+        """The operator's word drops what has expired in a source that overflowed or left the policy."""
+        for source, entries in self.sources.items():
+            if source in observers and "" not in self.gaps.get(source, ()):
+                continue
             self._close_gap(source, "")
-            entries = self.sources[source]
             for subject in [subject for subject, entry in entries.items() if entry.seen.expired]:
                 self._close_gap(source, subject)
                 self.changes.append(Change(entries.pop(subject).seen, None))

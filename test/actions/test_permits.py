@@ -184,3 +184,10 @@ def test_a_review_done_beforehand_is_used_once_and_only_for_the_same_action():
     gate.propose("fetch", request="same")
     gate.propose("fetch", request="again")
     assert [d.request for d in gate.of(Dispatch)] == ["same"]
+
+
+def test_a_review_done_beforehand_does_not_stand_in_for_other_metrics():
+    gate = arm(skills={"look": {"requires": ["metrics.mass_kg < 5"]}})
+    gate.propose(Candidate("look", metrics={"mass_kg": 1}), request="early", intent=ev.Intent.PREPARE)
+    gate.propose(Candidate("look", metrics={"mass_kg": 50}))
+    assert (codes(gate.decision()), gate.of(Dispatch)) == (["condition"], [])

@@ -186,3 +186,15 @@ def test_one_proposer_cannot_crowd_out_another():
     gate.propose("look", request="nurse", proposer="nurse")
     assert codes(gate.decision(f"r{limits.PENDING_PROPOSALS}")) == ["over_limit"]
     assert gate.decision("nurse").phase == "operator"
+
+
+def test_level_one_needs_an_observation_for_a_skill_that_is_reviewed_all_the_same():
+    gate = arm(floor=None, proposers={"agent": {"level": "L1"}}, skills={"look": {"always_s2": True}})
+    gate.propose("look", wait=False)
+    assert codes(gate.decision()) == ["no_observation"]
+
+
+def test_a_heap_of_undeclared_parameters_gets_a_short_refusal():
+    gate = arm()
+    gate.propose(Candidate("fetch", {f"p{number}": 0 for number in range(50_000)}))
+    assert codes(gate.decision().options[0]) == ["bad_parameter"] * limits.UNDECLARED_PARAMETERS

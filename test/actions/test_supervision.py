@@ -174,3 +174,47 @@ def test_a_stop_with_a_heartbeat_holds_until_heard_and_latches_on_silence():
     gate.steady_s += 0.1
     gate.send(ev.Signal("estop", False))
     assert gate.engine.status().latched
+
+
+def test_a_goal_that_is_accepted_after_the_operator_has_closed_it_is_still_cancelled():
+    gate = running(accepted=False)
+    gate.send(ev.StopRequested("test"))
+    gate.wait(5.1)
+    gate.send(ev.ResetRequested())
+    report(gate, Progress.ACCEPTED)
+    assert [cancel.command for cancel in gate.of(Cancel)] == [gate.of(Dispatch)[0].command]
+
+
+@pytest.mark.parametrize("wait_s", [1, 5.1])
+@pytest.mark.parametrize("skill", [{}, {"target": TOPIC, "done_when": "not door"}], ids=["action", "topic"])
+def test_a_stop_cancels_again_what_has_not_been_seen_to_stop(skill, wait_s):
+    gate = running(**skill)
+    gate.send(ev.CancelRequested("r"))
+    gate.wait(wait_s)
+    gate.send(ev.StopRequested("test"))
+    first, *later = gate.of(Cancel)
+    assert later == [first]
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+def test_a_stop_reaches_a_plain_topic_long_after_it_was_sent(shadow):
+    target = {**TOPIC, "cancel": {"data": "halt {skill}"}}
+    gate = arm(skills={"fetch": {"target": target}}, harness={"started": ev.Started("run", shadow=shadow)})
+    gate.send(ev.StopRequested("test"))
+    assert [(c.skill, c.message) for c in gate.of(Cancel)] == [("fetch", {"data": "halt fetch"})] * (
+        not shadow
+    )
+
+
+def test_a_cancel_message_that_could_never_be_sent_is_refused():
+    with pytest.raises(ValueError, match="without `done_when`"):
+        running(target={**TOPIC, "cancel": {"data": "halt {speed_mps}"}})
+
+
+def test_a_running_action_remembers_nothing_of_subjects_that_come_and_go():
+    gate = running()
+    for number in range(100):
+        gate.see(f"box{number}", "a box")
+        gate.see(f"box{number}", "")
+    (proposal,) = gate.engine.state.actions.proposals.values()
+    assert (proposal.phase, proposal.attempt.carried, proposal.attempt.watches) == ("running", [], [])

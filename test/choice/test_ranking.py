@@ -162,3 +162,19 @@ def test_authority_bounds_what_is_substituted_and_the_proposer_is_told(proposer,
     gate.facts(door=door)
     gate.propose("fetch")
     assert (gate.decision().selected, gate.decision().substituted) == (selected, bool(selected))
+
+
+def test_a_skill_that_its_failures_have_barred_says_so_and_comes_back_after_a_reset():
+    skills = {"look": {"risk": {"probability": 0.5, "impact": 1}}}
+    gate = arm(skills=skills)
+    for progress in (ev.Progress.SUCCEEDED, ev.Progress.ABORTED, ev.Progress.ABORTED, ev.Progress.ABORTED):
+        gate.propose("look")
+        gate.send(ev.ControllerReported(gate.of(Dispatch)[-1].command, progress))
+    gate.propose("look")
+    assert codes(gate.decision()) == ["risk_unacceptable"]
+    assert "3 failures in a row; `decision-gate reset`" in gate.decision().reasons[0].detail
+    gate.send(ev.ResetRequested())
+    later = arm(skills=skills, harness={"started": ev.Started("next", rows=gate.open_rows())})
+    for each in (gate, later):
+        each.propose("look")
+        assert each.decision().chosen().score.risk == 0.5

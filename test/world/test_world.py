@@ -5,7 +5,10 @@ import pytest
 from decision_core import events as ev
 from decision_core import limits
 from decision_core.effects import Notice
-from support.policies import arm, fact
+from decision_core.policy.root import Policy
+from decision_core.review import Finding, Label
+from support.policies import ARM, arm, fact
+from support.sensing import Robot
 
 
 def timed(**harness):
@@ -117,3 +120,44 @@ def test_an_unjudged_sentence_keeps_the_hazard_facts_only_for_the_grace_time():
     assert slippery(gate) is False
     gate.wait(0.2)
     assert slippery(gate) is None
+
+
+def test_a_long_lifetime_does_not_let_an_old_all_clear_replace_a_hazard():
+    gate = arm("wet")
+    gate.send(ev.Observed("scene", "floor", "dry", lifetime_s=600, stamp_s=gate.ros_s - 100))
+    assert [seen.text for seen in gate.engine.status().observations] == ["wet"]
+
+
+def test_word_that_cannot_be_dated_does_not_lift_the_hold_of_other_such_word():
+    gate = arm("dry")
+    for text in ("wet", "dry"):
+        gate.send(ev.Observed("scene", "floor", text, stamp_s=9e9))
+    assert [reason.code for reason in gate.engine.status().holds] == ["clock_skew"]
+
+
+def test_a_reset_drops_what_has_expired_of_an_observer_that_a_reload_removed():
+    gate = arm(floor=None)
+    gate.see("floor", "wet", lifetime_s=1)
+    gate.send(ev.Observed("scene", "floor", "wet all over", stamp_s=9e9))
+    gate.see("hall", "a person", lifetime_s=5)
+    policy = Policy.model_validate({**ARM, "observers": {"camera": {"topic": "camera"}}})
+    gate.send(ev.PolicyLoaded(policy.to_json()))
+    for wait_s, left in ((2, ["hall"]), (4, [])):
+        gate.wait(wait_s)
+        gate.send(ev.ResetRequested())
+        status = gate.engine.status()
+        assert ([seen.subject for seen in status.observations], status.holds) == (left, ())
+
+
+def test_a_harmless_finding_outside_s1s_scope_clears_no_hazard_fact():
+    harness = {"s1": lambda _: Finding(Label.HARMLESS, 0.0, 0.0, in_scope=False)}
+    assert slippery(arm(harness=harness, rules={"slip": {"when": "hazard.slippery_floor"}})) is None
+
+
+def test_a_command_that_was_sent_before_a_reload_does_not_drive_after_it():
+    robot = Robot()
+    robot.wait(0.2)
+    robot.send(ev.PolicyLoaded(robot.policy.to_json()))
+    robot.look()
+    assert robot.ask(0.3, stamp_s=robot.ros_s - 0.1).velocity == ev.ZERO
+    assert robot.ask(0.3, stamp_s=robot.ros_s).velocity == (0.3, 0, 0)
