@@ -5,8 +5,10 @@ import json
 import pytest
 
 from decision_core import events as ev
+from decision_core.decisions import Check
 from decision_core.effects import AskOperator, Commit, Dispatch, Reply
 from decision_core.policy.root import Policy
+from decision_core.reasons import Code, Reason
 from decision_core.review import Candidate
 from support.policies import ARM, arm, codes, fact, merged
 
@@ -191,3 +193,99 @@ def test_a_review_done_beforehand_does_not_stand_in_for_other_metrics():
     gate.propose(Candidate("look", metrics={"mass_kg": 1}), request="early", intent=ev.Intent.PREPARE)
     gate.propose(Candidate("look", metrics={"mass_kg": 50}))
     assert (codes(gate.decision()), gate.of(Dispatch)) == (["condition"], [])
+
+
+def test_the_decision_records_the_recheck():
+    gate = pending()
+    approve(gate)
+    judged = gate.of(AskOperator)[0].hash
+    assert gate.decision().recheck == (
+        Check("flat", "battery < 10", True, {"battery": 80}),
+        Check("s0", "S0 passes on the state as it is now", True),
+        Check("hash", "the input is what was judged", True, {"judged": judged, "now": judged, "carried": []}),
+        Check("epoch", "no hazard or unknown came in between", True, {"judged": 0, "now": 0}),
+    )
+    assert codes(gate.decision()) == ["approved"]
+
+
+def failed(gate):
+    return [check.name for check in gate.decision().recheck if not check.passed]
+
+
+@pytest.mark.parametrize(
+    ("disturb", "names"),
+    [
+        (DISTURBANCES["rule"], ["flat", "s0"]),
+        (DISTURBANCES["rule that came and went"], ["epoch"]),
+        (DISTURBANCES["new subject"], ["hash", "epoch"]),
+    ],
+)
+def test_the_recheck_names_what_failed(disturb, names):
+    gate = pending()
+    disturb(gate)
+    approve(gate)
+    assert failed(gate) == names
+
+
+def test_a_changed_fact_is_named_even_under_chatter_that_s1_clears():
+    facts = {"facts": ["battery", "door", "joint_speed"]}
+    gate = arm("odd", skills={"fetch": facts})
+    gate.see("hall", "empty")
+    gate.facts(door=1.0, joint_speed=1.0)
+    gate.propose("fetch")
+    gate.see("hall", "still empty")
+    gate.facts(door=2.0, joint_speed=2.0)
+    approve(gate)
+    causes = [reason for stage in gate.decision().trail if stage.phase == "s0" for reason in stage.reasons]
+    assert causes == [Reason(Code.SCENE_CHANGED, "door, joint_speed", "it is no longer what was judged")]
+    assert (failed(gate), gate.of(Dispatch)) == (["hash"], [])
+
+
+def test_another_version_of_s1_voids_the_approval():
+    gate = pending()
+    gate.send(ev.S1Answered((), (), "retrained"))
+    approve(gate)
+    causes = [reason for stage in gate.decision().trail if stage.phase == "s0" for reason in stage.reasons]
+    assert ([cause.subject for cause in causes], gate.of(Dispatch)) == (["hash"], [])
+
+
+def test_a_risk_that_has_become_unacceptable_voids_the_approval():
+    gate = pending(skills={"fetch": {"risk": {"probability": "door", "impact": 1}}})
+    gate.facts(door=0.9)
+    approve(gate)
+    assert (codes(gate.decision()), gate.of(Dispatch)) == (["risk_unacceptable"], [])
+
+
+@pytest.mark.parametrize(("wait_s", "sent"), [(5.0, 1), (5.01, 0)])
+def test_a_permit_lasts_exactly_its_time_even_with_no_tick_between(wait_s, sent):
+    gate = pending(harness={"commits": False})
+    approve(gate)
+    gate.ros_s, gate.steady_s = gate.ros_s + wait_s, gate.steady_s + wait_s
+    gate.commit(gate.of(Commit)[0])
+    assert (len(gate.of(Dispatch)), gate.decision().verdict) == (sent, "allow" if sent else "hold")
+    assert sent or codes(gate.decision()) == ["permit_expired"]
+
+
+def test_a_prepared_permit_is_allowed_and_then_expires():
+    gate = arm()
+    gate.propose("fetch", intent=ev.Intent.PREPARE)
+    assert (gate.decision().verdict, codes(gate.decision())) == ("allow", ["harmless"])
+    gate.wait(60.1)
+    assert (gate.decision().verdict, codes(gate.decision())) == ("hold", ["permit_expired"])
+
+
+def test_a_permit_is_good_only_for_its_own_request_and_is_spent_by_the_dispatch():
+    gate = arm(harness={"commits": False})
+    gate.propose("look", request="own")
+    gate.propose("look", request="other")
+    own, other = (proposal.attempt for proposal in gate.engine.state.actions.proposals.values())
+    other.permit = own.permit
+    for commit in gate.of(Commit):
+        gate.commit(commit)
+    assert ([d.request for d in gate.of(Dispatch)], own.permit) == (["own"], None)
+
+
+def test_a_preview_tells_why_the_winner_won_and_the_loser_lost():
+    gate = arm()
+    gate.propose("fetch", "look", intent=ev.Intent.PREVIEW)
+    assert (codes(gate.decision()), codes(gate.decision().options[1])) == (["harmless"], ["outranked"])

@@ -6,9 +6,12 @@ import pytest
 
 from decision_core import events as ev
 from decision_core import limits
+from decision_core.decisions import Check
 from decision_core.effects import AskOperator, AskS1, Dispatch, RequestEvidence
+from decision_core.reasons import Code, Reason
 from decision_core.review import Candidate
-from support.policies import arm, codes, fact
+from support.policies import arm, codes, fact, skill
+from support.sensing import BASE, Robot
 
 
 def asked_nobody(gate):
@@ -198,3 +201,141 @@ def test_a_heap_of_undeclared_parameters_gets_a_short_refusal():
     gate = arm()
     gate.propose(Candidate("fetch", {f"p{number}": 0 for number in range(50_000)}))
     assert codes(gate.decision().options[0]) == ["bad_parameter"] * limits.UNDECLARED_PARAMETERS
+
+
+def test_a_refusal_shows_each_check_and_what_it_read():
+    rules = {"always": {"when": "true", "then": "deny", "skills": ["fetch"]}}
+    tests = {
+        "requires": ["door == 'open' and battery > 50"],
+        "maintains": ["params.speed_mps < 1", "joint_speed"],
+    }
+    gate = arm(rules=rules, skills={"fetch": tests})
+    gate.facts(door="shut" * 20)
+    gate.propose("fetch")
+    assert gate.decision().options[0].checks == (
+        Check("flat", "battery < 10", True, {"battery": 80}),
+        Check("always", "true", False),
+        Check("fetch", "door == 'open' and battery > 50", False, {"door": "shut" * 20, "battery": 80}),
+        Check("fetch", "params.speed_mps < 1", True, {"params.speed_mps": 0.5}),
+        Check("fetch", "joint_speed", None, {"joint_speed": None}),
+    )
+    read = f"door = '{('shut' * 20)[:39]}, battery = 80.0"
+    assert gate.decision().reasons == (
+        Reason(Code.RULE, "always", "`true` is true"),
+        Reason(Code.CONDITION, "fetch", f"`door == 'open' and battery > 50` is false, with {read}"),
+        Reason(Code.UNKNOWN_FACT, "joint_speed"),
+    )
+
+
+def test_every_ground_of_a_hold_is_named_at_once():
+    needs = {"requires": ["door", "upstream.sure and params.speed_mps"], "facts": ["joint_speed"]}
+    gate = arm(floor=None, skills={"fetch": needs, "look": {"resources": ["arm"], "observations": []}})
+    gate.propose("look", request="first")
+    gate.facts(battery=None, joint_speed=None)
+    gate.send(ev.StorageChanged("journal", "full"))
+    gate.propose("fetch", wait=False)
+    assert [(reason.code, reason.subject) for reason in gate.decision().reasons] == [
+        ("invalid_data", "battery"),
+        ("unknown_fact", "door"),
+        ("unknown_fact", "upstream.sure"),
+        ("invalid_data", "joint_speed"),
+        ("no_observation", "scene"),
+        ("storage_failed", "journal"),
+        ("conflict", "arm"),
+    ]
+    assert gate.decision().reasons[4].detail == "an empty scene is not a safe one"
+    assert gate.decision().reasons[6].detail == f"look ({gate.decision('first').id}) holds it"
+
+
+def test_the_subjects_that_a_skill_names_must_each_be_fresh_even_at_level_one():
+    gate = arm(proposers={"agent": {"level": "L1"}}, skills={"look": {"observations": ["floor", "shelf"]}})
+    gate.propose("look", wait=False)
+    assert gate.decision().reasons == (Reason(Code.NO_OBSERVATION, "shelf"),)
+
+
+def test_why_a_rule_is_unknown_is_never_an_old_answer():
+    gate = arm(facts={"battery": fact(timeout_s=1)})
+    gate.wait(1.1)
+    gate.propose("look", request="stale", wait=False)
+    gate.facts(battery=None)
+    gate.propose("look", wait=False)
+    assert (codes(gate.decision("stale")), codes(gate.decision())) == (["stale"], ["invalid_data"])
+
+
+def test_candidates_share_the_checks_that_read_only_the_world():
+    gate = arm()
+    gate.propose("fetch", "look")
+    first, second = gate.decision().options
+    assert first.checks[0] is second.checks[0]
+
+
+NUDGE = {
+    "description": "Nudge",
+    "layer": "nav",
+    "observations": [],
+    "params": {name: {"min": -9, "max": 9, "optional": True} for name in "xywt"},
+    "target": {
+        "velocity": {
+            "forward_mps": "params.x",
+            "sideways_mps": "params.y",
+            "turn_radps": "params.w",
+            "duration_s": "params.t",
+        }
+    },
+}
+CREEP = {"x": 0.1, "y": 0.2, "w": 0.3, "t": 0.5}
+
+
+def base(rules=None):
+    layers = {**BASE["layers"], "teleop": {**BASE["layers"]["teleop"], "pauses_goals": True}}
+    skills = {"nudge": NUDGE, "go": skill(layer="nav", observations=[]), "look": skill(observations=[])}
+    robot = Robot(
+        {"skills": skills, "facts": {"door": fact()}, "rules": rules or {}}, drive="omni", layers=layers
+    )
+    robot.look()
+    return robot
+
+
+def test_a_timed_velocity_drives_as_approved_and_for_as_long():
+    robot = base()
+    robot.propose(Candidate("nudge", CREEP))
+    robot.wait(0.45, robot.look)
+    assert (robot.last.velocity, robot.decision().outcome) == ((0.1, 0.2, 0.3), None)
+    robot.wait(0.1, robot.look)
+    assert (robot.last.velocity, robot.decision().outcome) == (ev.ZERO, "succeeded")
+
+
+@pytest.mark.parametrize("params", [{"t": 1}, {**CREEP, "t": 0}])
+def test_a_timed_velocity_needs_all_its_parts(params):
+    robot = base()
+    robot.propose(Candidate("nudge", params))
+    detail = "the parameters give no velocity, or no duration"
+    assert robot.decision().reasons == (Reason(Code.BAD_PARAMETER, "velocity", detail),)
+
+
+def test_a_timed_velocity_into_an_obstacle_is_denied_beside_any_other_ground():
+    robot = base({"shut": {"when": "door", "then": "deny"}})
+    robot.look((0.6, 0))
+    robot.facts(door=True)
+    robot.propose(Candidate("nudge", {"x": 0.2, "y": 0, "w": 0, "t": 3}))
+    assert codes(robot.decision()) == ["rule", "obstacle"]
+
+
+def test_a_rule_for_a_layer_binds_the_skills_that_drive_it():
+    robot = base({"shut": {"when": "door", "layers": ["nav"]}})
+    robot.facts(door=True)
+    robot.propose("go", "look")
+    assert [option.verdict for option in robot.decision().options] == ["deny", "allow"]
+
+
+def test_a_takeover_withdraws_and_then_holds_only_what_drives():
+    robot = base()
+    robot.propose("go", request="first")
+    robot.ask(0.1, layer="teleop")
+    robot.wait(0.05)
+    assert codes(robot.decision("first")) == ["paused", "masked"]
+    robot.propose("go", "look")
+    assert [codes(option) for option in robot.decision().options] == [
+        ["paused", "conflict", "masked"],
+        ["harmless"],
+    ]

@@ -100,3 +100,15 @@ def test_the_most_restrictive_rule_wins_on_the_layers_that_it_binds():
     drive = robot.ask(0.4)
     assert (drive.velocity[0], codes(drive.reasons)) == (pytest.approx(0.1), [("rule", "slow")])
     assert robot.ask(0.4, layer="teleop").velocity[0] == 0.2
+
+
+def test_a_rule_that_passes_or_is_unknown_hides_no_later_one():
+    robot = with_rules(
+        passes={"when": "false"},
+        unknown={"when": "battery < 15", "if_unknown": {"scale": 0.5}, "layers": ["nav"]},
+        applies={"when": "1 < 2", "then": "limit", "limit": {"scale": 0.75}},
+    )
+    assert (robot.ask(0.4).velocity[0], codes(robot.last.reasons)) == (0.2, [("unknown_fact", "battery")])
+    robot.facts(battery=None)
+    assert codes(robot.ask(0.4).reasons) == [("invalid_data", "battery")]
+    assert [reason.detail for reason in robot.ask(0.4, layer="teleop").reasons] == ["1 < 2"]

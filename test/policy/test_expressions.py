@@ -2,10 +2,12 @@
 
 import itertools
 import pickle
+import re
 
 import pytest
+from pydantic import TypeAdapter
 
-from decision_core.policy.expressions import Condition, Expression
+from decision_core.policy.expressions import Condition, Expression, dig
 from decision_core.policy.templates import fill, render
 
 FACTS = {
@@ -54,6 +56,13 @@ def test_and_or_and_not_follow_kleene(a, b):
         ("[n, gone] != [3, 1]", None),
         ("gappy == gappy", None),
         ("cells == cells and bits != [0, 1] and cells != [1]", True),
+        ("all(bit < 2 for bit in bits) and not any(bit > 1 for bit in bits) and 1 in bits", True),
+        ("all(bits)", False),
+        ("all(c.t < 60 for c in gappy)", None),
+        ("all(gone)", None),
+        ("gone == lost", None),
+        ("1 in n", None),
+        ("0 or 0.0 or false", False),
         ("gone < 1", None),
         ("gone != 1", None),
         ("gone not in [1]", None),
@@ -116,3 +125,87 @@ def test_users_text_in_a_template_stays_text():
         "x": 1.234,
         "n": [1, "{secret.__class__}!"],
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (" ", "is empty"),
+        ("n".ljust(2001), "is longer than 2000 characters"),
+        ("n <", "cannot be read: invalid syntax"),
+        ("not " * 32 + "n", "is nested more than 32 deep"),
+        ("0 < (" * 12 + "n" + ") < 1" * 12, "has too many chained comparisons inside one another"),
+        ("1e999 > n", "has a number that is not finite"),
+        ("n ** 9", "`n ** 9` is not allowed in a condition"),
+        ("abs(n).real", "`abs(n)` has no fields"),
+        ("'a' < n", "'a' is not a number"),
+        ("n is n", "`is` is not allowed in a condition; use =="),
+        ("any(any(a) for b in c)", "`a`: an inner loop must run over the outer loop's item"),
+        (
+            "min(n)",
+            "`min(...)` is not allowed like that; "
+            "there are abs(x), min(x, y), max(x, y), known(x), and any, all and count over an array",
+        ),
+    ],
+)
+def test_a_refusal_names_its_cause(text, message):
+    with pytest.raises(ValueError, match=f"^{re.escape(message)}$"):
+        Condition(text)
+
+
+@pytest.mark.parametrize("text", ["n".ljust(2000), "not " * 30 + "-n", "known([" + "n," * 990 + "])"])
+def test_what_is_just_within_the_limits_is_accepted(text):
+    assert Condition(text).evaluate(FACTS.get) is True
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("-n", -3),
+        ("n - 1 + 0 * 5", 2),
+        ("(n + 1) / 8", 0.5),
+        ("n * 0", 0),
+        ("min(9, n, 5) + max(1, 2, n)", 6),
+        ("1 if n < 3 else 2", 2),
+        ("count(bits) + count(not bit for bit in bits)", 3),
+        ("params.goal.xs.a + metrics.m", 12),
+        ("count(c.t > params.goal.xs.a * 10 for c in cells)", 1),
+        ("params", None),
+        ("upstream.x", None),
+        ("params.goal.xs.a.b", None),
+        ("yes", None),
+        ("-mode", None),
+        ("big + big", None),
+    ],
+)
+def test_expressions_give_a_number_or_unknown(text, value):
+    local = {"params": {"goal": {"xs": {"a": 5}}}, "metrics": {"m": 7}}
+    assert Expression(text).evaluate(FACTS.get, local) == value
+
+
+@pytest.mark.parametrize(
+    ("path", "value"), [("xs.0", 4), ("xs.1.a", 5), ("xs.2", None), ("xs.-1", None), ("xs.0.0", None)]
+)
+def test_a_path_leads_through_keys_and_positions(path, value):
+    assert dig({"xs": [4, {"a": 5}]}, path.split(".")) == value
+
+
+def test_a_policy_takes_plain_values_and_compares_expressions_by_their_text():
+    number, condition = TypeAdapter(Expression), TypeAdapter(Condition)
+    assert number.validate_python(2) == number.validate_python(Expression(" 2 ")) != Expression("3")
+    assert (repr(condition.validate_python(True)), number.dump_json(Expression("n"))) == (
+        "Condition('True')",
+        b'"n"',
+    )
+    assert (len({Condition("a"), Condition("a")}), number.json_schema()) == (1, {"type": "string"})
+    for adapter, value, message in (
+        (number, True, "a number or an expression"),
+        (condition, 1, "a condition"),
+    ):
+        with pytest.raises(ValueError, match=f"should be {message} "):
+            adapter.validate_python(value)
+
+
+def test_a_condition_splits_only_at_and():
+    assert Condition("a and (b or c)").conjuncts() == [Condition("a"), Condition("b or c")]
+    assert Condition("a or b").conjuncts() == [Condition("a or b")]
