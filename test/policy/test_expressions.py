@@ -143,8 +143,10 @@ def test_users_text_in_a_template_stays_text():
         ("any(any(a) for b in c)", "`a`: an inner loop must run over the outer loop's item"),
         (
             "min(n)",
-            "`min(...)` is not allowed like that; "
-            "there are abs(x), min(x, y), max(x, y), known(x), and any, all and count over an array",
+            (
+                "`min(...)` is not allowed like that; "
+                "there are abs(x), min(x, y), max(x, y), known(x), and any, all and count over an array"
+            ),
         ),
     ],
 )
