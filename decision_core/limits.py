@@ -25,6 +25,9 @@ UNJUDGED_CHANGES = 256
 """Changes of the scene that may wait for S1 under one review or running action."""
 ARRAY_ITEMS = 4_096
 """In one fact."""
+BEAMS = 100_000
+"""In one scan."""
+CLOUD_POINTS = 4_000_000
 POLICY_BYTES = 1_000_000
 POLICY_VALUES = 100_000
 """With YAML aliases expanded."""

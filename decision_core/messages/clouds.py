@@ -5,13 +5,13 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
+from decision_core import limits
 from decision_core.events import Sensed
 from decision_core.messages.records import Cloud
 from decision_core.messages.reduction import MOST_POINTS, Reducer, UnusableError, thinned
 from decision_core.motion import coverage as sectors
 from decision_core.world.frames import Transform
 
-MOST_CLOUD_POINTS = 4_000_000
 _FLOAT_BYTES = {7: 4, 8: 8}
 _VIEW_SAMPLES = 2_048
 _GOLDEN = 0.6180339887498949
@@ -23,8 +23,8 @@ _AT_SENSOR_M = 1e-4
 def _coordinates(cloud: Cloud) -> NDArray[np.float32]:
     count, row_bytes = cloud.height * cloud.width, cloud.width * cloud.point_step
     row_step = cloud.row_step if cloud.height > 1 else row_bytes
-    if count > MOST_CLOUD_POINTS:
-        raise UnusableError(f"it has {count} points; the limit is {MOST_CLOUD_POINTS}")
+    if count > limits.CLOUD_POINTS:
+        raise UnusableError(f"it has {count} points; the limit is {limits.CLOUD_POINTS}")
     if count and (row_step < row_bytes or (cloud.height - 1) * row_step + row_bytes > cloud.data.nbytes):
         raise UnusableError(
             f"its {cloud.data.nbytes} bytes do not hold {cloud.height} x {cloud.width} points"

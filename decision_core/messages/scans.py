@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from decision_core import limits
 from decision_core.events import Sensed
 from decision_core.messages.fields import seconds
 from decision_core.messages.records import Scan
@@ -15,7 +16,6 @@ from decision_core.motion import coverage as sectors
 from decision_core.motion.shapes import Floats, Points, Shape
 from decision_core.world.frames import Transform
 
-MOST_BEAMS = 100_000
 _ANGLE_SLACK_RAD = 0.35
 _LEVEL = 0.05
 """The sine of the tilt up to which a scan is taken to be level, so that no return is floor."""
@@ -86,8 +86,8 @@ class ScanReducer(Reducer):
     def scan(self, scan: Scan, now_s: float) -> Sensed | None:
         """None leaves the last reading standing until its timeout."""
         count, span_rad = len(scan.ranges_m), scan.step_rad * (len(scan.ranges_m) - 1)
-        if not 0 < count <= MOST_BEAMS:
-            raise UnusableError(f"it has {count} beams")
+        if not 0 < count <= limits.BEAMS:
+            raise UnusableError(f"it has {count} beams; it needs 1 to {limits.BEAMS}")
         if not (
             abs(scan.first_rad) <= 2 * tau and 1e-6 < abs(scan.step_rad) <= pi and abs(span_rad) < 2 * tau
         ):
