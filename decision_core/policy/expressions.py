@@ -227,7 +227,7 @@ class _Compiler:
             case _:
                 name, array, test = "_", node, ast.Name("_", ast.Load())
         array_source, item, items = self.value(array), self._fresh(), self._fresh()
-        # This keeps the cost linear in the data. A client's goal is a condition too, and a stop waits for it.
+        # Loops must not multiply: a client's goal is a condition too, and a stop waits while it is read.
         if self._item and not array_source.startswith(f"dig({self._item},"):
             raise ValueError(f"`{ast.unparse(array)}`: an inner loop must run over the outer loop's item")
         outer = self._bound, self._item
@@ -320,7 +320,8 @@ class Condition(Expression):
 
     def conjuncts(self) -> list["Condition"]:
         """The conditions that must all hold for this one to."""
-        match ast.parse(f"({self.text}\n)", mode="eval").body:
+        source = f"({self.text}\n)"
+        match ast.parse(source, mode="eval").body:
             case ast.BoolOp(op=ast.And(), values=values):
-                return [Condition(ast.unparse(value)) for value in values]
+                return [Condition(str(ast.get_source_segment(source, value))) for value in values]
         return [self]

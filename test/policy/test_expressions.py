@@ -210,4 +210,6 @@ def test_a_policy_takes_plain_values_and_compares_expressions_by_their_text():
 
 def test_a_condition_splits_only_at_and():
     assert Condition("a and (b or c)").conjuncts() == [Condition("a"), Condition("b or c")]
+    long = "门 in[" + "1," * 900 + "]"
+    assert Condition(f"a and {long}").conjuncts() == [Condition("a"), Condition(long)]
     assert Condition("a or b").conjuncts() == [Condition("a or b")]
