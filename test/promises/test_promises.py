@@ -1,14 +1,21 @@
 """The six promises, under any order of events. A plain model of the world is the oracle.
 
-PROMISE_RUNS sets the number of runs, of up to 100 steps each.
+PROMISE_RUNS sets the number of runs, of up to 100 steps each. With `-s`, the totals are printed.
 """
 
 import math
 import os
+from collections import Counter
 
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 from msgspec import msgpack
 
 from decision_core import effects as fx
@@ -27,15 +34,25 @@ TIMEOUT_S = 0.5
 POLICY = {
     "base": {**BASE, "locks": {"pause": {"topic": "pause", "priority": 50}}},
     "stops": {"estop": {"topic": "estop"}},
-    "facts": {"battery": fact(timeout_s=TIMEOUT_S), "fetched": fact()},
+    "facts": {"battery": fact(timeout_s=TIMEOUT_S), "fetched": fact(), "alarm": fact()},
     "rules": {"flat": {"when": "battery < 10"}},
     "skills": {
         "fetch": skill(resources=["arm"], effects={"fetched": True}),
+        "grip": skill("Keep the grip"),
         "nudge": {
             "description": "Nudge",
             "layer": "nav",
             "target": {"velocity": {"forward_mps": 0.2, "duration_s": 1}},
         },
+    },
+    "modes": {
+        "alarm": {
+            "when": "alarm",
+            "until": "fetched",
+            "emergency": True,
+            "hold": {"skill": "grip", "keeps": "alarm"},
+            "modes": {"rescue": {"goal": "fetched", "steps": [{"skill": "nudge"}, {"skill": "fetch"}]}},
+        }
     },
     "review": {"s2": {"kind": "openai", "base_url": "http://127.0.0.1:1", "model": "m", "may": "approve"}},
 }
@@ -45,6 +62,8 @@ POLICIES = [
 ASKS = (fx.AskS1, fx.AskS2, fx.AskOperator, fx.Commit, fx.AskPlan)
 SPEEDS = st.sampled_from([0.0, 0.1, 0.5, 3.0, -0.3, math.nan, math.inf])
 RARELY = st.sampled_from([False, False, False, True])
+SKILLS = st.lists(st.sampled_from(["fetch", "nudge", "fly"]), min_size=1, max_size=2)
+TOTALS = Counter()
 
 
 class Promises(RuleBasedStateMachine):
@@ -57,15 +76,18 @@ class Promises(RuleBasedStateMachine):
         self.blocked, self.scene, self.sent = False, {}, ev.ZERO
         self.asks, self.committed, self.approved, self.commands = [], set(), set(), []
         self.running, self.requests, self.spoiled = {}, 0, set()
+        self.accepted, self.at_controller, self.broken = set(), set(), False
         self.refresh()
         self.observe("floor", "dry")
-        self.send(ev.FactsRead({"fetched": False}))
+        self.facts(alarm=False, fetched=False)
+        TOTALS["steps"] -= 1  # invariants also run once before the first step
 
     def send(self, item):
         effects = self.gate.send(item)
         event = msgpack.decode(msgpack.encode(self.gate.steps[-1][0]), type=ev.Event)
         assert msgpack.encode(self.twin.step(event)) == msgpack.encode(effects), "same events, same decisions"
-        if not self.sound("battery") or self.halted():
+        TOTALS["events"] += 1
+        if not self.sound("battery") or self.halted() or self.broken:
             self.void()
         for effect in effects:
             self.check(effect)
@@ -93,6 +115,8 @@ class Promises(RuleBasedStateMachine):
             assert self.sent != ev.ZERO or effect.requested in (None, ev.ZERO) or effect.reasons
         elif isinstance(effect, fx.Dispatch):
             assert effect.command not in self.running
+        elif isinstance(effect, fx.Cancel):
+            self.at_controller.discard(effect.command)
         elif isinstance(effect, Decision):
             self.check_decision(effect)
 
@@ -100,19 +124,23 @@ class Promises(RuleBasedStateMachine):
         if decision.verdict is Verdict.HOLD:
             assert any(reason.code in REMEDIES for reason in decision.reasons), "a hold says what lifts it"
         if decision.phase != "running":
+            TOTALS["withdrawals"] += decision.phase == "cancelling"
             self.running.pop(decision.command, None)
             return
         command, skill_name = decision.command, decision.question.skill
         assert command in self.committed
         assert command not in self.commands, "a permit is used once"
         assert not self.halted()
+        assert not self.broken
         assert self.sound("battery")
         assert not {"wet", "hidden"} & set(self.scene.values())
         if "odd" in self.scene.values():
             assert command in self.approved - self.spoiled
+            TOTALS["dispatches that S2 approved"] += 1
         if skill_name == "nudge":
             assert self.sound("scan", "odom")
             assert (self.blocked, self.locked) == (False, False)
+        TOTALS["dispatches"] += 1
         self.commands.append(command)
         self.running[command] = skill_name
 
@@ -124,6 +152,15 @@ class Promises(RuleBasedStateMachine):
             assert self.sent[0] <= 0
         if self.halted() or not self.sound("battery"):
             assert not self.running
+
+    @invariant()
+    def a_goal_that_has_lost_its_permit_is_cancelled(self):
+        TOTALS["steps"] += 1
+        assert self.at_controller <= self.running.keys()
+
+    @rule(alarm=st.sampled_from([False, True, None]), fetched=RARELY)
+    def facts(self, alarm, fetched):
+        self.send(ev.FactsRead({"alarm": alarm, "fetched": fetched}))
 
     @rule()
     def refresh(self):
@@ -169,26 +206,36 @@ class Promises(RuleBasedStateMachine):
         self.scene[subject] = text
         self.send(ev.Observed("scene", subject, text))
 
-    @rule(
-        skills=st.lists(st.sampled_from(["fetch", "nudge", "fly"]), min_size=1, max_size=2),
-        prompt=st.booleans(),
-    )
-    def propose(self, skills, prompt):
+    @rule(skills=SKILLS, prompt=st.booleans(), prepare=RARELY)
+    def propose(self, skills, prompt, prepare):
         self.requests += 1
-        self.send(ev.Proposed(f"r{self.requests}", "agent", tuple(map(Candidate, skills))))
+        intent = ev.Intent.PREPARE if prepare else ev.Intent.ACT
+        self.send(ev.Proposed(f"r{self.requests}", "agent", tuple(map(Candidate, skills)), intent=intent))
         if prompt:
             self.all_answer()
 
-    @rule(cancel=st.booleans())
-    def goal_or_cancel(self, cancel):
+    @rule(floor=st.sampled_from(["dry", "odd"]), skills=SKILLS, answers=st.integers(0, 4))
+    def fair_chance(self, floor, skills, answers):
+        """Random events alone seldom let a proposal get far enough to be disturbed."""
+        self.restore(release=True)
+        self.refresh()
+        self.observe("hall", "dry")
+        self.observe("floor", floor)
+        self.all_answer()
+        self.propose(skills, prompt=False, prepare=False)
+        self.all_answer(answers)
+
+    @rule(cancel=st.booleans(), steps=st.just([]) | SKILLS)
+    def goal_or_cancel(self, cancel, steps):
         self.requests += not cancel
         request = f"r{self.requests}"
-        self.send(ev.CancelRequested(request) if cancel else ev.GoalRequested(request, "agent", "fetched"))
+        goal = ev.GoalRequested(request, "agent", "fetched", steps=tuple(map(Candidate, steps)))
+        self.send(ev.CancelRequested(request) if cancel else goal)
 
     @precondition(lambda self: self.asks)
     @rule()
-    def all_answer(self):
-        for _ in range(8):
+    def all_answer(self, most=8):
+        for _ in range(most):
             if self.asks:
                 self.answer(0, False, False)
 
@@ -219,10 +266,17 @@ class Promises(RuleBasedStateMachine):
     @rule(back=st.integers(1, 2), progress=st.sampled_from(ev.Progress))
     def controller(self, back, progress):
         command = self.commands[-min(back, len(self.commands))]
-        if self.running.get(command) != "nudge":
+        if command in {dispatch.command for dispatch in self.gate.of(fx.Dispatch)}:
+            if progress not in (ev.Progress.ACCEPTED, ev.Progress.SENT):
+                self.at_controller.discard(command)
+            elif progress is ev.Progress.SENT or command in self.accepted:
+                return
+            else:
+                self.at_controller.add(command)
+            self.accepted.add(command)
             self.send(ev.ControllerReported(command, progress))
 
-    @rule(what=st.sampled_from(["request", "press", "lock", "deactivate", "reload", "reload veto"]))
+    @rule(what=st.sampled_from(["request", "press", "lock", "disk", "deactivate", "reload", "reload veto"]))
     def interrupt(self, what):
         if what in ("request", "press"):
             self.latched, self.pressed = True, self.pressed or what == "press"
@@ -231,6 +285,9 @@ class Promises(RuleBasedStateMachine):
         elif what == "lock":
             self.locked = True
             self.send(ev.Signal("pause", True))
+        elif what == "disk":
+            self.broken = True
+            self.send(ev.StorageChanged("journal", "full"))
         elif what == "deactivate":
             self.active = False
             self.send(ev.Deactivated())
@@ -242,6 +299,8 @@ class Promises(RuleBasedStateMachine):
     @rule(release=st.booleans())
     def restore(self, release):
         if release:
+            self.broken = False
+            self.send(ev.StorageChanged("journal"))
             self.pressed = self.locked = False
             self.send(ev.Signal("estop", False))
             self.send(ev.Signal("pause", False))
@@ -262,13 +321,27 @@ class Promises(RuleBasedStateMachine):
         self.refresh()
         self.command("teleop", 0.3, 0.1)
         assert self.sent == (0.3, 0.0, 0.1)
+        self.facts(alarm=False, fetched=True)
+        self.interrupt("request")
+        self.time_passes(40.0, 0)
+        self.time_passes(2.0, 0)
+        self.asks.clear()
+        self.restore(release=True)
+        assert self.gate.engine.status().activities == (), "nothing is left behind"
+        self.fair_chance("dry", ["nudge"], answers=8)
+        assert self.sent == (0.2, 0.0, 0.0)
 
 
-TestPromises = seed(20270101)(Promises).TestCase
-TestPromises.settings = settings(
-    max_examples=int(os.environ.get("PROMISE_RUNS", "100")),
-    stateful_step_count=100,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
+def test_the_promises_hold_under_any_order_of_events():
+    run_state_machine_as_test(
+        seed(20270101)(Promises),
+        settings=settings(
+            max_examples=int(os.environ.get("PROMISE_RUNS", "100")),
+            stateful_step_count=100,
+            deadline=None,
+            database=None,
+            suppress_health_check=list(HealthCheck),
+        ),
+    )
+    print(dict(TOTALS))
+    assert min(TOTALS["withdrawals"], TOTALS["dispatches that S2 approved"]) > 0, "the runs got far enough"
