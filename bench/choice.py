@@ -1,6 +1,7 @@
-"""The action lane inside the engine: ranking, and a proposal's way to its dispatch."""
+"""Inside the engine, by CPU time: S0's rules, ranking, and a proposal's way to its dispatch."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from random import Random
 from statistics import median, quantiles
@@ -10,7 +11,9 @@ from decision_core import events as ev
 from decision_core.actions.admission import admit
 from decision_core.actions.state import Proposal
 from decision_core.choice.offers import offer
+from decision_core.decisions import Option
 from decision_core.effects import Commit, Dispatch
+from decision_core.motion.rules import DrivingRules
 from decision_core.review import Candidate
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
@@ -40,6 +43,29 @@ def gate_with(rules_on_parameters: int) -> Harness:
     for number in range(5):
         gate.see(f"subject{number}", "Nothing of note is there.", lifetime_s=1e6)
     return gate
+
+
+def rules_us(unknown: int) -> list[float]:
+    """Driving's S0, then an action's, which also records each value read. Nothing is reused."""
+    names = [f"f{n}" for n in range(RULES)]
+    rules = {f"r{name}": {"when": f"{name} > 1"} for name in names}
+    gate = Harness({"facts": {name: fact() for name in names}, "rules": rules, "skills": {"go": skill()}})
+    gate.facts(**{name: None if n < unknown else random.random() for n, name in enumerate(names)})
+    gate.see("floor", "Nothing of note is there.", lifetime_s=1e6)
+    world, medians_us = gate.engine.world, []
+    screen = partial(
+        gate.engine.actions.screen.to_start, Proposal("p", "r", "agent"), Option(Candidate("go"))
+    )
+    for check in (DrivingRules(world).rulings, screen):
+        times_s = []
+        for _ in range(101):
+            start_s = thread_time()
+            for _ in range(50):
+                world.facts.version += 1
+                check()
+            times_s.append((thread_time() - start_s) / 50)
+        medians_us.append(median(times_s) * 1e6)
+    return medians_us
 
 
 def ranking_us(gate: Harness, count: int) -> float:
@@ -79,6 +105,11 @@ def dispatch_us(gate: Harness) -> list[float]:
 
 
 def main() -> None:
+    for unknown in (0, 1, RULES):
+        driving, action = rules_us(unknown)
+        print(
+            f"{RULES} rules, {unknown:2} unknown: for driving {driving:.1f} us, for an action {action:.1f} us"
+        )
     for on_parameters in (0, 5, RULES):
         gate = gate_with(on_parameters)
         ten, hundred, thousand = (ranking_us(gate, count) for count in (10, 100, 1000))
