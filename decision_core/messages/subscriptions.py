@@ -46,6 +46,8 @@ class Qos(StrEnum):
     """It may have been published once, before the gate started."""
     STREAM = "stream"
     """Volatile, with a deep queue: each message matters."""
+    WHOLE = "whole"
+    """Volatile, and nothing is overwritten: a flood must not push a hazard out before it is read."""
 
 
 _RAW_ROLES = frozenset({Role.COMMAND, Role.ODOMETRY, Role.SCAN, Role.CLOUD, Role.TF, Role.TF_STATIC})
@@ -82,7 +84,7 @@ def subscriptions(policy: Policy) -> list[Subscription]:
         qos = Qos.SENSOR if all(policy.facts[name].timeout_s for name in names) else Qos.STATE
         found.append(Subscription(Role.FACTS, names[0], topic, type_name, qos))
     for name, observer in policy.observers.items():
-        found.append(Subscription(Role.OBSERVER, name, observer.topic, _OBSERVED[observer.type], Qos.STREAM))
+        found.append(Subscription(Role.OBSERVER, name, observer.topic, _OBSERVED[observer.type], Qos.WHOLE))
     if policy.zones or (policy.base and any(not source.mount for source in policy.base.ranged.values())):
         found.append(Subscription(Role.TF_STATIC, "tf_static", "/tf_static", TF, Qos.STATE))
         found.append(Subscription(Role.TF, "tf", "/tf", TF, Qos.STREAM))

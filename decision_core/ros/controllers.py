@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from rclpy.duration import Duration
@@ -98,9 +99,15 @@ class Controllers:
 
     def halt(self) -> None:
         """Zero, and every goal cancelled, without the engine's help. It also reaches goals in flight."""
-        self.command(Drive(ZERO))
-        for command in self.goals:
-            self.command(Cancel(command, ""))
+        try:
+            self.command(Drive(ZERO))
+        finally:
+            self.cancel_goals()
+
+    def cancel_goals(self) -> None:
+        with ExitStack() as cancellations:  # one failure must not lose the others
+            for command in self.goals:
+                cancellations.callback(self.command, Cancel(command, ""))
 
     def flush(self, timeout_s: float) -> None:
         if self.output:

@@ -1,4 +1,4 @@
-"""A single-threaded executor that keeps its wait set, and serves subscriptions before anything else.
+"""A single-threaded executor that keeps its wait set, and serves subscriptions and services first.
 
 rclpy's own rebuilds its wait set for every message, which costs more than the gate's whole decision, and
 its experimental events executor can crash when an entity is destroyed, as a reload does.
@@ -13,6 +13,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.task import Task
 from rclpy.waitable import NumberOfEntities
+
+
+def _run(task: Any) -> None:
+    task()
+    task.result()  # raises what the task has kept
 
 
 class KeptExecutor(SingleThreadedExecutor):
@@ -63,7 +68,7 @@ class KeptExecutor(SingleThreadedExecutor):
         ]
 
     def spin_once(self, timeout_sec: float) -> None:
-        """Takes one message of each ready subscription, then runs at most one other job."""
+        """Takes one message of each ready subscription and service, then runs at most one other job."""
         if self._stale:
             self._rebuild()
         wait_set = self._set
@@ -74,13 +79,18 @@ class KeptExecutor(SingleThreadedExecutor):
         for pointer in wait_set.get_ready_entities("subscription"):
             if (reader := self._readers.get(pointer)) and not self._stale:
                 self._read(reader)
+        for pointer in wait_set.get_ready_entities("service"):  # a stop must not queue behind proposals
+            if (
+                (server := self._servers.get(pointer))
+                and not self._stale
+                and (job := self._take_service(server))
+            ):
+                _run(Task(job, executor=self))
         # What is not taken stays ready, and the middleware's queues are bounded where `_jobs` is not.
         if not self._jobs and not self._stale:
             self._take_others()
         if self._jobs:
-            task = self._jobs.popleft()
-            task()
-            task.result()
+            _run(self._jobs.popleft())
 
     def _read(self, reader: Any) -> None:
         if taken := reader.handle.take_message(reader.msg_type, reader.raw):
@@ -88,10 +98,7 @@ class KeptExecutor(SingleThreadedExecutor):
             reader.callback(*taken) if with_info else reader.callback(taken[0])
 
     def _take_others(self) -> None:
-        ready = self._set.get_ready_entities
-        taken = [
-            self._take_service(self._servers[each]) for each in ready("service") if each in self._servers
-        ]
-        taken += [self._take_client(self._callers[each]) for each in ready("client") if each in self._callers]
+        ready = self._set.get_ready_entities("client")
+        taken = [self._take_client(self._callers[each]) for each in ready if each in self._callers]
         taken += [self._take_waitable(each) for each in self._waitables if each.is_ready(self._set)]
         self._jobs.extend(Task(job, executor=self) for job in taken if job)

@@ -1,7 +1,6 @@
 """A configured gate: the runtime, joined to its subscriptions, controllers, servers and reports."""
 
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +9,7 @@ from rclpy.node import Node
 
 from decision_core import events
 from decision_core.decisions import Decision, PlanReport
-from decision_core.effects import Cancel, Reply
+from decision_core.effects import Cancel, Drive, Reply
 from decision_core.policy.root import Policy
 from decision_core.reasons import BadInput
 from decision_core.ros import codec, wiring
@@ -35,7 +34,7 @@ class Gate:
     def __init__(self, node: Node, file: Path, settings: Settings, log: Log) -> None:
         self._node, self._file, self._log, self._executor = node, file, log, node.executor
         self._clock = node.get_clock() if settings.sim_time else None
-        self._closed = False
+        self._closed = self._faulted = False
         policy = self._read_policy(None)
         with ExitStack() as parts:
             self.controllers = Controllers(node, settings.shadow, self.ros_s, self._take)
@@ -78,6 +77,8 @@ class Gate:
 
     def reload(self) -> Reply:
         """All that can fail comes first. The withdrawals then go to the old policy's controllers."""
+        if self.runtime.engine.state.motion.sent != events.ZERO:
+            self.command(Drive(events.ZERO))  # no scan and no stop is taken while the file is read
         try:
             policy = self._read_policy(self.policy)
             steps = self._prepare(policy)
@@ -111,8 +112,8 @@ class Gate:
             self._reports.announce(effect, self.ros_s())
 
     def complain(self, error: Exception) -> None:
-        trace = " | ".join(line.strip() for line in traceback.format_exception(error, limit=-4))
-        self._log.say("error", f"fault in the gate: {' '.join(trace.split())}", type(error).__name__)
+        self._faulted = True
+        self._log.fault(error)
 
     def wake(self) -> None:
         if not self._closed:
@@ -137,6 +138,9 @@ class Gate:
 
     def _tick(self) -> float:
         self.runtime.tick()
+        if self._faulted:  # the fault may have cost the engine its news of a goal
+            self._faulted = False
+            self.controllers.cancel_goals()
         if cause := self.runtime.engine.state.world.latch.cause:
             self._proxies.interrupt(cause)
         return 1 / self.policy.tick_hz
@@ -179,13 +183,15 @@ class Gate:
             self._report()
 
     def abort(self, crash: Exception) -> None:
-        """The engine has failed, so the stop is made without it."""
-        self.controllers.halt()
-        self.complain(crash)
-        self._reports.crash(crash, self.ros_s())
-        for proposal in self.runtime.engine.state.actions.proposals.values():
-            if (run := proposal.run) and run.cancel is not None:
-                self.command(Cancel(run.command, run.skill, run.cancel))
+        """The gate cannot go on, so the stop is made without the engine."""
+        self.runtime.crash = crash
+        with ExitStack() as steps:  # from the last to the first, and each even if another fails
+            steps.callback(self._reports.crash, crash, self.ros_s())
+            steps.callback(self.complain, crash)
+            for proposal in self.runtime.engine.state.actions.proposals.values():
+                if (run := proposal.run) and run.cancel is not None:
+                    steps.callback(self.command, Cancel(run.command, run.skill, run.cancel))
+            self.controllers.halt()
 
     def close(self) -> None:
         self._closed = True

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
 
 from decision_core.events import Input
 from decision_core.messages.converter import Converter
@@ -27,6 +27,8 @@ def profiles(subscription: Subscription) -> list[QoSProfile]:
             return [QoSProfile(depth=1 if subscription.raw else 5, reliability=best_effort)]
         case Qos.STREAM:
             return [QoSProfile(depth=100)]
+        case Qos.WHOLE:
+            return [QoSProfile(history=HistoryPolicy.KEEP_ALL)]
         case Qos.STATE:
             latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
             return [latched, QoSProfile(depth=100), QoSProfile(depth=100, reliability=best_effort)]

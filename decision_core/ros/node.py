@@ -4,9 +4,9 @@ import gc
 import os
 import signal
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -38,6 +38,21 @@ _CANCEL_WAIT_S = 2.0
 _LAST_WORDS_S = 0.1
 _SUCCESS, _FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
+_Transition: TypeAlias = Callable[["GateNode", Any], Any]
+
+
+def _fatal_on_error(transition: _Transition) -> _Transition:
+    """rclpy would swallow the exception without a word, and leave a process that does nothing."""
+
+    def guarded(node: "GateNode", state: Any) -> Any:
+        try:
+            return transition(node, state)
+        except Exception as error:
+            node.fail(error)
+            return _FAILURE
+
+    return guarded
+
 
 class GateNode(LifecycleNode):
     def __init__(self, overrides: Mapping[str, Any]) -> None:
@@ -46,6 +61,7 @@ class GateNode(LifecycleNode):
         self.gate: Gate | None = None
         self.log = Log(self._write_log)
         self.refusal: BadInput | None = None
+        self.crash: Exception | None = None
         self._created_s = time.monotonic()
         self._starting = False
         for name, (default, description) in _PARAMETERS.items():
@@ -90,12 +106,13 @@ class GateNode(LifecycleNode):
         journal = Path(self._value("journal") or state / "journal").expanduser().absolute()
         return Settings(state, journal, shadow, self._value("use_sim_time"))
 
+    @_fatal_on_error
     def on_configure(self, state: Any) -> Any:
         file = Path(self._value("policy") or shipped("mobile_base.yaml")).expanduser()
         settings = self._settings()
         try:
             self.gate = Gate(self, file, settings, self.log)
-        except Exception as error:  # rclpy would swallow it without a word
+        except Exception as error:
             self.refusal = error if isinstance(error, BadInput) else BadInput(f"{file}: {error!r}")
             if not self._starting:
                 self.log.say("error", str(self.refusal))
@@ -111,6 +128,7 @@ class GateNode(LifecycleNode):
             return 0.0
         return max(0.0, self._created_s + float(self._value("discovery_s")) - time.monotonic())
 
+    @_fatal_on_error
     def on_activate(self, state: Any) -> Any:
         assert self.gate
         time.sleep(self._discovery_left_s())
@@ -122,15 +140,18 @@ class GateNode(LifecycleNode):
         self.log.say("info", "active in shadow mode: nothing is sent" if self._value("shadow") else "active")
         return _SUCCESS
 
+    @_fatal_on_error
     def on_deactivate(self, state: Any) -> Any:
         if self.gate:
             self.gate.deactivate()
+            self._heed_crash()
         return _SUCCESS
 
+    @_fatal_on_error
     def on_cleanup(self, state: Any) -> Any:
+        self.on_deactivate(state)
         gate, self.gate, self._starting = self.gate, None, False
         if gate:
-            gate.deactivate()
             gate.controllers.flush(_LAST_WORDS_S)
             try:
                 gate.close()
@@ -140,6 +161,16 @@ class GateNode(LifecycleNode):
 
     on_shutdown = on_error = on_cleanup
 
+    def fail(self, error: Exception) -> None:
+        """Halts the robot and says why. The loop then ends."""
+        if self.crash is None:
+            self.crash = error
+            self.gate.abort(error) if self.gate else self.log.fault(error)
+
+    def _heed_crash(self) -> None:
+        if self.gate and self.gate.runtime.crash:
+            self.fail(self.gate.runtime.crash)
+
     def start(self) -> None:
         """With `autostart`, configures now, and activates as soon as there is no rival on the output."""
         self._starting = self._value("autostart")
@@ -147,7 +178,7 @@ class GateNode(LifecycleNode):
             raise self.refusal or BadInput("the node could not be configured")
 
     def turn(self) -> None:
-        """One turn of the loop: a periodic job if one is due, then at most one callback."""
+        """One turn of the loop: a periodic job if one is due, then the callbacks that are ready."""
         try:
             wait_s = self.gate.run_due() if self.gate else _IDLE_S
             discovered = self._starting and wait_s and not self._discovery_left_s()
@@ -155,15 +186,14 @@ class GateNode(LifecycleNode):
                 self.trigger_activate()
             self.executor.spin_once(timeout_sec=max(wait_s, 0.0))
         except Exception as error:
-            if self.gate is None:
-                raise
-            self.gate.runtime.fault(error)
+            self.gate.runtime.fault(error) if self.gate else self.fail(error)
+        self._heed_crash()
 
     def wind_down(self) -> None:
         """Zero and the cancellations go first. Then the controllers get a moment to confirm them."""
         self._starting = False
         if self.gate:
-            self.gate.deactivate()
+            self.on_deactivate(None)
             for limit_s, only_for_goals in ((_CANCEL_WAIT_S, True), (_LAST_WORDS_S, False)):
                 deadline_s = time.monotonic() + limit_s
                 while self.gate and time.monotonic() < deadline_s:
@@ -174,7 +204,7 @@ class GateNode(LifecycleNode):
 
 
 def run(overrides: Mapping[str, Any], ros_args: Sequence[str]) -> int:
-    """Runs the node until it is signalled. Returns 1 if the engine failed."""
+    """Runs the node until it is signalled. Returns 1 if it failed."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
@@ -186,17 +216,13 @@ def run(overrides: Mapping[str, Any], ros_args: Sequence[str]) -> int:
         raise BadInput(f"--ros-args: {' '.join(str(error).split())}") from None
     node, executor = GateNode(overrides), KeptExecutor()
     executor.add_node(node)
-    crash = None
     try:
         node.start()
-        while not signals and not crash:
+        while not signals and not node.crash:
             node.turn()
-            crash = node.gate.runtime.crash if node.gate else None
-        if crash and node.gate:
-            node.gate.abort(crash)
     finally:
         node.wind_down()
         executor.shutdown()
         node.destroy_node()
         rclpy.shutdown()
-    return 1 if crash else 0
+    return 1 if node.crash else 0

@@ -93,9 +93,7 @@ class Reports:
         self._diagnostics.publish(DiagnosticArray(header=Header(stamp=codec.stamp(now_s)), status=entries))
 
     def crash(self, error: Exception, now_s: float) -> None:
-        entries = [
-            self._entry("state", _ERROR, [f"the engine failed, and the gate is exiting: {error!r}"], {})
-        ]
+        entries = [self._entry("state", _ERROR, [f"the gate has failed, and is exiting: {error!r}"], {})]
         self._diagnostics.publish(DiagnosticArray(header=Header(stamp=codec.stamp(now_s)), status=entries))
 
     def _entry(self, name: str, level: bytes, problems: Sequence[str], values: Mapping[str, object]) -> Any:

@@ -1,6 +1,7 @@
 """Logging that stays bounded however often a fault repeats, and whatever text it quotes."""
 
 import time
+import traceback
 from collections.abc import Callable, Hashable
 from typing import Literal, TypeAlias
 
@@ -36,3 +37,8 @@ class Log:
         else:
             self._said.add(key)
             self._write(level, printable(text[:_LINE_CHARS]))
+
+    def fault(self, error: Exception) -> None:
+        """Of the gate's own code."""
+        trace = " | ".join(line.strip() for line in traceback.format_exception(error, limit=-4))
+        self.say("error", f"fault in the gate: {' '.join(trace.split())}", type(error).__name__)

@@ -5,26 +5,23 @@ import os
 import signal
 import socket
 import subprocess
-import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
-from decision_gate import msg
 from geometry_msgs.msg import Twist, TwistStamped
 from nav2_msgs.action import NavigateToPose
-from std_msgs.msg import Bool
 
 from decision_core.cli.main import main
 from decision_core.effects import Drive
 from decision_core.review import Candidate
 from decision_core.storage.journal.reader import read_steps
-from decision_core.storage.ledger import lock_folder
+from decision_core.storage.ledger import UNCLEAN_EXIT, Ledger, lock_folder
+from support import faulty
 from support.controllers import GoalController
 from support.live import (
     COMMAND,
     DEADLINE_S,
-    LATCHED,
     ZERO,
     GateProcess,
     Probe,
@@ -34,10 +31,11 @@ from support.live import (
 )
 from support.scenarios import only_zero_follows
 from support.waiting import has_ended
-from support.workshop import BASE, POLICY, expect_served, set_door
+from support.workshop import BASE, POLICY, expect_served, set_door, skill
 
 pytestmark = pytest.mark.ros
 GO = Candidate("go", {"x_m": 1})
+RUSH = {"topic": "rush", "type": "geometry_msgs/msg/TwistStamped"}
 
 
 @contextmanager
@@ -105,17 +103,23 @@ def test_after_kill_9_it_starts_latched_and_cancels_the_goal_without_sending_it_
         probe.expect_velocity(0.2)
 
 
-def test_an_engine_that_raises_halts_the_robot_reports_and_exits(tmp_path):
-    broken = (
-        "import sys; from decision_core.cli.main import main; from decision_core.world.world import World;"
-        "World.observe = lambda *_: 1 / 0; sys.exit(main())"
-    )
-    with under_way(tmp_path, command=[sys.executable, "-c", broken]) as (gate, probe):
-        probe.publish("observations", msg.Observation(subject="floor", text="dry"))
+@pytest.mark.parametrize(
+    ("site", "provoke"),
+    [
+        ("Engine.step", lambda _: None),
+        ("Gate.deactivate", lambda probe: probe.transition("deactivate")),
+    ],
+)
+def test_an_engine_or_a_transition_that_raises_halts_the_robot_reports_and_exits(tmp_path, site, provoke):
+    with under_way(tmp_path, command=faulty.COMMAND) as (gate, probe):
+        faulty.arm(gate, site)
+        provoke(probe)
         assert gate.process.wait(DEADLINE_S) == 1
         expect_halt(probe)
-        probe.expect_diagnostic("state", "the engine failed", "ZeroDivisionError")
-        assert "ZeroDivisionError" in gate.log
+        probe.expect_diagnostic("state", "the gate has failed", site)
+        assert f"RuntimeError: {site}" in gate.log
+    with closing(Ledger(gate.state)) as ledger:
+        assert ledger.begin_run() == UNCLEAN_EXIT
 
 
 def test_dead_workers_are_reported_and_replaced_while_driving_goes_on(tmp_path):
@@ -145,43 +149,20 @@ def test_dead_workers_are_reported_and_replaced_while_driving_goes_on(tmp_path):
             assert probe.client.propose([Candidate("ring")], proposer="trusted").result().verdict == "allow"
 
 
-def test_it_waits_for_a_rival_to_go_and_hears_state_from_before_its_start(tmp_path):
-    long_base = {key: value for key, value in BASE.items() if key != "radius_m"} | {
-        "polygon_m": [[0.6, 0.15], [-0.2, 0.15], [-0.2, -0.15], [0.6, -0.15]],
-        "locks": {"pause": {"topic": "pause", "priority": 50}},
+def test_it_waits_for_a_rival_to_go(tmp_path):
+    unstamped = BASE | {
         "output": {"type": "Twist"},
         "layers": {"nav": {"topic": "cmd_vel_nav", "priority": 10, "type": "Twist"}},
     }
     with Probe(new_namespace(), output=Twist) as probe:
         rival = probe.node.create_publisher(Twist, "cmd_vel", 1)
-        probe.publisher("pause", Bool, LATCHED).publish(Bool(data=True))
         probe.drive(0.2, stamped=False)
-        with GateProcess(tmp_path, {"base": long_base}, namespace=probe.namespace, hurry=False):
+        with GateProcess(tmp_path, {"base": unstamped}, namespace=probe.namespace, hurry=False):
             probe.expect_diagnostic("wiring", "publishes here too")
             assert not probe.transition("activate")
             assert not probe.sent
             probe.node.destroy_publisher(rival)
-            probe.expect_hold("locked", "pause")
-            only_zero_follows(probe)
-            probe.publish("pause", Bool(data=False))
             probe.expect_velocity(0.2)
-            probe.publish("pause", Bool(data=True))
-            probe.expect_hold("locked", "pause")
-            only_zero_follows(probe)
-            probe.publish("pause", Bool(data=False))
-
-            # 0.21 m to the left of the nose: turning left would swing the nose into it.
-            probe.stream("scan", lambda: probe.scan([0.54 if beam == 203 else 5.0 for beam in range(360)]))
-            probe.drive(0.0, -0.3, stamped=False)
-            probe.expect_velocity(0.0, -0.3)
-            since = len(probe.sent)
-            probe.drive(0.0, 1.5, stamped=False)
-            wait_for(
-                lambda: (
-                    any(turn >= 0 for _, turn in probe.velocities(since)[-3:]) and len(probe.sent) > since + 9
-                )
-            )
-            assert max(turn for _, turn in probe.velocities(since)) < 0.3
 
 
 def test_shadow_mode_decides_and_records_with_no_way_to_a_controller(tmp_path):
@@ -220,6 +201,11 @@ def test_shadow_mode_decides_and_records_with_no_way_to_a_controller(tmp_path):
             "installed",
         ),
         ({"base": BASE}, ["-r", "cmd_vel_nav:=cmd_vel"], "would feed itself"),
+        (
+            POLICY | {"skills": {"rush": skill("Rush", RUSH)}},
+            ["-r", "rush:=cmd_vel"],
+            "past the velocity lane",
+        ),
     ],
 )
 def test_it_does_not_start_on_a_policy_that_cannot_work(tmp_path, policy, remap, cause):

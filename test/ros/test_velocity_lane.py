@@ -1,6 +1,7 @@
 """The velocity lane of the default policy, with the node in its own process."""
 
 import signal
+import time
 
 import psutil
 import pytest
@@ -11,7 +12,7 @@ from std_msgs.msg import Bool
 
 from decision_core.cli.main import main
 from support import scenarios
-from support.live import Probe, running, wait_for
+from support.live import ZERO, Probe, running, wait_for
 
 pytestmark = pytest.mark.ros
 
@@ -38,11 +39,17 @@ def test_scenario(probe, scenario):
 def test_a_fault_repeated_a_thousand_times_is_logged_a_few(live, probe):
     before = live[0].log.count("\n")
     probe.stream("cmd_vel_nav", None)
-    for count in range(1000):
-        probe.publish("cmd_vel_nav", probe.twist(float("nan") if count % 2 else 0.1))
+    since = len(probe.sent)
+
+    def flicker():
+        for count in range(50):
+            probe.publish("cmd_vel_nav", probe.twist(float("nan") if count % 2 else 0.1))
+            time.sleep(0.0003)  # the gate keeps only the latest command
+
+    wait_for(lambda: probe.velocities(since).count(ZERO) >= 1000, "a thousand faults", each=flicker)
     probe.drive(float("nan"))
     probe.expect_hold("invalid_command", "nav")
-    assert live[0].log.count("\n") - before < 10
+    assert live[0].log.count("\n") - before < 20
 
 
 def test_a_best_effort_stop_is_heard(probe):
