@@ -39,7 +39,7 @@ class Simulator:
     def __init__(self, server: subprocess.Popen[bytes]) -> None:
         self._server, self._node = server, transport14.Node()
         self._news = threading.Condition()
-        self._steps = 0
+        self._steps, self._last_place = 0, 0j
         self.latest: dict[str, Any] = {}
         self._wheels = self._node.advertise("/cmd_vel", GzTwist)
         for topic, kind in _KINDS.items():
@@ -93,8 +93,10 @@ class Simulator:
 
     @property
     def at_rest(self) -> bool:
+        """Still wheels do not show it: a crash can tip the robot onto its casters, and it then slides."""
         twist = self.latest["/odom"].twist
-        return bool(abs(twist.linear.x) + abs(twist.angular.z) < 1e-3)
+        moved_m = abs(self.pose.place - self._last_place)
+        return bool(abs(twist.linear.x) + abs(twist.angular.z) + moved_m / STEP_S < 1e-3)
 
     def touched_since(self, since_s: float) -> bool:
         """By Gazebo's contact sensor, which publishes only while there is a contact."""
@@ -104,6 +106,7 @@ class Simulator:
         self._wheels.publish(gz_twist(*twist))
 
     def step(self) -> None:
+        self._last_place = self.pose.place
         self._advance()
         self._wait(self._heard)
 

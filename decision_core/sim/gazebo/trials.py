@@ -21,7 +21,7 @@ from ruamel.yaml import YAML
 from decision_core.messages.fields import stamp_of
 from decision_core.ros import names
 from decision_core.sim.gazebo.bridge import Sensors, ros_time
-from decision_core.sim.gazebo.drivers import Careful, Pose, Reckless, Twist
+from decision_core.sim.gazebo.drivers import Careful, Reckless, Twist
 from decision_core.sim.gazebo.room import Room
 from decision_core.sim.gazebo.simulator import DEADLINE_S, STEP_S, Simulator
 from decision_core.storage.policy_file import shipped
@@ -31,7 +31,7 @@ _STILL = 0.0, 0.0
 _CREEP = 0.05, 0.0
 _RESEND_S = 0.5
 _LIDAR_NOISE_M = 0.01
-_SETTLE_STEPS = 50
+_SETTLE_STEPS = 300
 
 
 @dataclass
@@ -130,10 +130,10 @@ class Trials:
         self._simulator.drive(sent)
         return sent
 
-    def _settle(self, pose: Pose | None = None) -> None:
+    def _settle(self) -> None:
         for _ in range(_SETTLE_STEPS):
             self._step(_STILL, gated=False)
-            if self._simulator.at_rest and (not pose or abs(self._simulator.pose.place - pose.place) < 0.01):
+            if self._simulator.at_rest:
                 return
         raise RuntimeError("the robot does not come to rest")
 
@@ -141,7 +141,9 @@ class Trials:
         """It ends on arrival, contact or the driver's time limit. Contact while braking counts too."""
         simulator, run, chance = self._simulator, Run(), np.random.default_rng(seed)
         simulator.place(driver.start)
-        self._settle(driver.start)
+        self._settle()
+        if abs(simulator.pose.place - driver.start.place) > 0.01:
+            raise RuntimeError("the robot is not at its start")
         start_s, place = simulator.now_s, simulator.pose.place
         while run.duration_s < driver.limit_s and not simulator.touched_since(start_s):
             if (twist := driver.steer(simulator.pose, run.duration_s)) is None:
