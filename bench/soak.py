@@ -62,6 +62,8 @@ BLOCKED = np.where(np.abs(np.arange(-180, 180)) <= 5, 0.22, CORRIDOR)
 ROUND = [*["obstacle"] * 9, "silent lidar"] * 2
 CAUSES = [*ROUND, "stop topic", *ROUND, "stop service"]
 HELD_S = 1.0
+MISSED_S = 0.5
+"""By then a driver's own command timeout would have had to stop the robot."""
 
 
 class Silence(socketserver.BaseRequestHandler):
@@ -254,12 +256,13 @@ def soak(folder, minutes, stack):
 
 
 def report_stops(delays_s, reaction_s):
-    print(f"\n{'stop':14}{'count':>6}{'missed':>8}{f'over {reaction_s:g} s':>12}{'p50 ms':>8}{'most ms':>9}")
+    print(f"\n{'stop':14}{'count':>6}{'missed':>8}{'late':>8}{'p50 ms':>8}{'most ms':>9}")
     for cause, each in delays_s.items():
-        late = sum(reaction_s < delay_s < inf for delay_s in each)
+        missed, late = (sum(delay_s > limit_s for delay_s in each) for limit_s in (MISSED_S, reaction_s))
         middle_ms, most_ms = np.median(each) * 1e3, max(each) * 1e3
-        print(f"{cause:14}{len(each):6}{each.count(inf):8}{late:12}{middle_ms:8.1f}{most_ms:9.1f}")
-    return not any(inf in each for each in delays_s.values())
+        print(f"{cause:14}{len(each):6}{missed:8}{late:8}{middle_ms:8.1f}{most_ms:9.1f}")
+    print(f"missed: no lasting zero within {MISSED_S:g} s; late: none within reaction_s, {reaction_s:g} s")
+    return max(map(max, delays_s.values())) <= MISSED_S
 
 
 def replays(journal):

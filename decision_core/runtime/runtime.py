@@ -181,7 +181,7 @@ class Runtime:
         self.poll()
 
     def poll(self) -> None:
-        """Takes the workers' answers, and restarts those that have died."""
+        """Takes an answer of each worker, and restarts those that have died."""
         for link in self._links.values():
             self._guarded(link.poll)
 

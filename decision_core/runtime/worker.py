@@ -111,7 +111,8 @@ class Worker:
             del self._backlog[: os.write(self._jobs, self._backlog)]
 
     def poll(self) -> None:
-        while self._answers:
+        """Takes one answer; each has its own `wake`. Draining them could keep a stop waiting for ever."""
+        if self._answers:
             answer = self._answers.popleft()
             if answer is _DIED:
                 self.kill(self.fault or "its process died")

@@ -199,3 +199,27 @@ def test_the_log_is_bounded_and_keeps_room_for_errors():
     now_s[0] = 11
     log.say("warning", "again", "same")
     assert lines[41:] == ["1960 repeated or excess lines were left out", "again"]
+
+
+def test_a_worker_that_answers_as_fast_as_it_is_asked_cannot_keep_the_loop_from_a_stop(tmp_path):
+    wakes, answers = [], []
+
+    def ask():
+        before = len(wakes)
+        worker.send([])
+        wait_for(lambda: len(wakes) > before, "the answer")
+
+    def ask_again(answer):
+        answers.append(answer)
+        if len(answers) < 5:
+            ask()
+
+    host = worker_module.Host(lambda: wakes.append(None))
+    worker = worker_module.Worker(
+        host, "decision_core.runtime.commits:LedgerService", tmp_path, ask_again, print
+    )
+    with closing(worker):
+        ask()
+        for count in (1, 2):
+            worker.poll()
+            assert len(answers) == count
