@@ -1,5 +1,6 @@
 """A robot in Gazebo behind the gate, kept to this machine. Drive it on /sim/cmd_vel_teleop."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -29,9 +30,18 @@ BRIDGED = [
 ]
 
 
+def end_launch(event, context):
+    """Closing Gazebo's window ends the launch, and a crash fails it."""
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} exited with status {event.returncode}: see its lines above")
+    return Shutdown()
+
+
 def simulation(context):
     folder = LaunchConfiguration("gazebo").perform(context)
     prefix = Path(folder).expanduser().absolute() if folder else None
+    if not shutil.which("gz", path=prefix and prefix / "bin"):
+        raise RuntimeError(f"{prefix or 'PATH'} has no `gz`: give gazebo:=DIR, as in docs/simulation.md")
     gui = IfCondition(LaunchConfiguration("gui")).evaluate(context)
     if prefix is None and "ros_gz_bridge" in get_packages_with_prefixes():
         bridge = {"package": "ros_gz_bridge", "executable": "parameter_bridge", "arguments": BRIDGED}
@@ -43,9 +53,9 @@ def simulation(context):
             cmd=[*(install.WINDOWED if gui else install.SERVER), "-r", str(install.WORLD)],
             additional_env=install.activation(prefix),
             output="screen",
-            on_exit=Shutdown(),
+            on_exit=end_launch,
         ),
-        Node(namespace=LaunchConfiguration("namespace"), output="screen", on_exit=Shutdown(), **bridge),
+        Node(namespace=LaunchConfiguration("namespace"), output="screen", on_exit=end_launch, **bridge),
     ]
 
 

@@ -1,6 +1,6 @@
 """The four topics of the robot between Gazebo and ROS, for machines without ros_gz_bridge."""
 
-from contextlib import suppress
+import signal
 from typing import Any
 
 import rclpy
@@ -9,8 +9,8 @@ from geometry_msgs.msg import TwistStamped
 from gz import transport14
 from gz.msgs11 import clock_pb2, laserscan_pb2, odometry_pb2, twist_pb2
 from nav_msgs.msg import Odometry
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
@@ -53,7 +53,11 @@ class Sensors:
 
 
 def run() -> None:
-    rclpy.init()
+    # rclpy's own handlers would end the context while Gazebo's threads still publish.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node, gazebo = rclpy.create_node("gazebo_bridge"), transport14.Node()
     sensors, wheels = Sensors(node), gazebo.advertise("/cmd_vel", twist_pb2.Twist)
     gazebo.subscribe(clock_pb2.Clock, "/clock", lambda clock: sensors.clock(clock.sim))
@@ -64,7 +68,9 @@ def run() -> None:
         wheels.publish(gz_twist(command.twist.linear.x, command.twist.angular.z))
 
     node.create_subscription(TwistStamped, "cmd_vel", drive, 1)
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(node)
+    while not signals:
+        rclpy.spin_once(node, timeout_sec=0.1)
     for topic in gazebo.subscribed_topics():
         gazebo.unsubscribe(topic)
+    # `ros2 launch` repeats a terminal's Ctrl-C, which may come after Python has dropped its handlers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
