@@ -10,7 +10,8 @@ from decision_core.policy.model import Name, NonNegative, Number, Positive, Sect
 Vector: TypeAlias = tuple[Number, Number, Number]
 
 TRAJECTORY_TYPES = ("control_msgs/action/FollowJointTrajectory", "trajectory_msgs/msg/JointTrajectory")
-GRIPPER_TYPE = "control_msgs/action/GripperCommand"
+PARALLEL_GRIPPER_TYPE = "control_msgs/action/ParallelGripperCommand"
+GRIPPER_TYPES = ("control_msgs/action/GripperCommand", PARALLEL_GRIPPER_TYPE)
 FORCE, TORQUE = "wrench.force_n", "wrench.torque_nm"
 
 
@@ -63,7 +64,7 @@ class Wrench(Section):
 
 
 class Gripper(Section):
-    """Limits of a `GripperCommand`."""
+    """Limits of a `GripperCommand`, and of each joint of a `ParallelGripperCommand`."""
 
     min_position: Number = Field(description="Lowest position.")
     max_position: Number = Field(description="Highest position.")

@@ -11,8 +11,9 @@ from decision_core import events as ev
 from decision_core.actions.arm.kinematics import tool_path_m
 from decision_core.actions.arm.trajectory import Trajectory, sample
 from decision_core.effects import Cancel, Dispatch
-from decision_core.policy.arm import Arm
+from decision_core.policy.arm import PARALLEL_GRIPPER_TYPE, Arm
 from decision_core.review import Candidate
+from decision_core.storage.policy_data import with_settings
 from decision_core.storage.policy_file import load_policy, shipped
 from support.policies import codes
 from support.sensing import Robot, header, msg
@@ -28,8 +29,8 @@ def feel(gate, positions=(0, 0, 0), velocities=(0, 0, 0), force_n=0.0):
     gate.publish("wrench", msg("geometry_msgs/WrenchStamped", header(gate.ros_s), wrench))
 
 
-def bench(**state):
-    gate = Robot(load_policy(shipped("examples/arm.yaml")))
+def bench(settings=None, **state):
+    gate = Robot(with_settings(load_policy(shipped("examples/arm.yaml")), settings or {}))
     gate.see("bench", "clear")
     feel(gate, **state)
     return gate
@@ -147,6 +148,24 @@ def test_stale_joint_states_hold():
 def test_gripper_effort_is_bounded_and_zero_is_unlimited(position, effort, sent):
     gate = bench(force_n=100.0)
     gate.propose(Candidate("grip", {"goal": {"command": {"position": position, "max_effort": effort}}}))
+    assert bool(gate.of(Dispatch)) is sent
+
+
+@pytest.mark.parametrize(
+    ("position", "effort", "sent"),
+    [
+        ([0.08, 0.0], [30.0, 1.0], True),
+        ([0.02, 0.081], [10.0, 10.0], False),
+        ([0.02, 0.02], [10.0, 30.1], False),
+        ([0.02, 0.02], [10.0], False),
+        ([0.02], [], False),
+        ([], [10.0], False),
+        (0.02, 10.0, False),
+    ],
+)
+def test_each_joint_of_a_parallel_gripper_is_bounded_too(position, effort, sent):
+    gate = bench({"skills.grip.target.type": PARALLEL_GRIPPER_TYPE, "skills.grip.description": "Grip"})
+    gate.propose(Candidate("grip", {"goal": {"command": {"position": position, "effort": effort}}}))
     assert bool(gate.of(Dispatch)) is sent
 
 

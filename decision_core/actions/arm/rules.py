@@ -1,6 +1,7 @@
 """The arm's limits, checked on the message that would be sent and on the arm's state now."""
 
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from decision_core.actions.arm.kinematics import depths_m, tool_path_m
 from decision_core.actions.arm.trajectory import Array, Trajectory, from_rest, read_trajectory, sample
 from decision_core.policy.arm import (
     FORCE,
-    GRIPPER_TYPE,
+    GRIPPER_TYPES,
+    PARALLEL_GRIPPER_TYPE,
     TORQUE,
     TRAJECTORY_TYPES,
     Arm,
@@ -30,17 +32,28 @@ def _limit(subject: str, detail: str) -> Reason:
     return Reason(Code.ARM_LIMIT, subject, detail)
 
 
+def _fingers(skill: Skill, message: dict[str, Any]) -> list[tuple[Any, Any]]:
+    """A position and an effort for each joint. An effort that is left out is no limit, as 0 is."""
+    position = dig(message, ["command", "position"])
+    if skill.target.type != PARALLEL_GRIPPER_TYPE:
+        return [(position or 0.0, dig(message, ["command", "max_effort"]) or 0.0)]
+    effort = dig(message, ["command", "effort"]) or []
+    if not (position and isinstance(position, list | tuple) and isinstance(effort, list | tuple)):
+        return [(None, None)]
+    return list(zip_longest(position, effort or [0.0] * len(position)))
+
+
 class ArmRules:
     def __init__(self, world: World, arm: Arm) -> None:
         self._world, self._arm = world, arm
 
     @staticmethod
     def binds(skill: Skill) -> bool:
-        return skill.target.type in (*TRAJECTORY_TYPES, GRIPPER_TYPE)
+        return skill.target.type in (*TRAJECTORY_TYPES, *GRIPPER_TYPES)
 
     def to_start(self, skill: Skill, message: dict[str, Any]) -> list[Reason]:
-        if skill.target.type == GRIPPER_TYPE:
-            return list(self._grip(message))
+        if skill.target.type in GRIPPER_TYPES:
+            return [fault for finger in _fingers(skill, message) for fault in self._grip(*finger)]
         try:
             return self._unknown(map(position_fact, self._arm.joints)) or list(
                 self._move(read_trajectory(message))
@@ -50,7 +63,7 @@ class ArmRules:
 
     def to_continue(self, skill: Skill) -> list[Reason]:
         """The gripper stays free under a load, so that it can let go."""
-        if skill.target.type == GRIPPER_TYPE:
+        if skill.target.type in GRIPPER_TYPES:
             return []
         world, wrench = self._world, self._arm.wrench
         loads = {FORCE: wrench.max_force_n, TORQUE: wrench.max_torque_nm} if wrench else {}
@@ -70,13 +83,11 @@ class ArmRules:
         speeds = [self._world.fact(velocity_fact(name)) for name in self._arm.joints]
         return all(speed is not None and abs(speed) < self._arm.rest_velocity for speed in speeds)
 
-    def _grip(self, message: dict[str, Any]) -> Iterator[Reason]:
+    def _grip(self, position: Any, effort: Any) -> Iterator[Reason]:
         gripper = self._arm.gripper
-        position, effort = (dig(message, ["command", field]) or 0.0 for field in ("position", "max_effort"))
         if gripper is None or not {type(position), type(effort)} <= {int, float}:
-            yield _limit(
-                "gripper", "its fields are not numbers" if gripper else "the policy has no arm.gripper"
-            )
+            cause = "it needs a number for each position and effort"
+            yield _limit("gripper", cause if gripper else "the policy has no arm.gripper")
             return
         if not gripper.min_position <= position <= gripper.max_position:
             yield _limit("gripper", f"position {position:g} is outside its limits")
