@@ -33,8 +33,13 @@ def oversize(event: Proposed) -> Reason | None:
 
 def _finite(value: Any, depth: int = 0) -> bool:
     if isinstance(value, dict | list):
-        items = value.values() if isinstance(value, dict) else value
-        return depth < limits.NESTING and all(_finite(item, depth + 1) for item in items)
+        if depth >= limits.NESTING:
+            return False
+        # A call for each number of a trajectory would hold up the velocity lane.
+        for item in value.values() if isinstance(value, dict) else value:
+            if not (isfinite(item) if type(item) is float else _finite(item, depth + 1)):
+                return False
+        return True
     return not isinstance(value, float) or isfinite(value)
 
 

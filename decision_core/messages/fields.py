@@ -33,9 +33,9 @@ def plain_message(value: Any, depth: int = 0) -> Any:
     if depth > limits.NESTING:
         return None
     if isinstance(value, _SEQUENCES):
-        return (
-            [plain_message(item, depth + 1) for item in value] if len(value) <= limits.ARRAY_ITEMS else None
-        )
+        if len(value) > limits.ARRAY_ITEMS:
+            return None
+        return value.tolist() if type(value) is array else [plain_message(item, depth + 1) for item in value]
     return {name: plain_message(getattr(value, name), depth + 1) for name in _names(value)}
 
 

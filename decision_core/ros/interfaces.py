@@ -79,6 +79,8 @@ def _items(slot: Any, value: Any, path: str) -> list[Any]:
         raise BadInput(f"{path} should have {slot.size} items, not {len(value)}")
     if isinstance(slot, definition.BoundedSequence) and len(value) > slot.maximum_size:
         raise BadInput(f"{path} should have at most {slot.maximum_size} items, not {len(value)}")
+    if getattr(slot.value_type, "typename", "") == "double" and set(map(type, value)) <= {float}:
+        return list(value)  # most of a trajectory
     items = [
         _value(slot.value_type, item, f"{path}.{index}")
         for index, item in enumerate(value)

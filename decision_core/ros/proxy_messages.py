@@ -15,10 +15,14 @@ _FAILURE_CONSTANTS = ("INVALID_GOAL", "GOAL_REJECTED", "UNKNOWN", "FAILURE")
 
 
 def _parts(value: Any) -> Iterator[Any]:
-    yield value
-    for item in value.values() if type(value) is dict else value if type(value) is list else ():
-        if type(item) is not float:  # most of a trajectory
-            yield from _parts(item)
+    """In no order, and without the items of an array of floats, which are most of a trajectory."""
+    left = [value]
+    while left:
+        yield (part := left.pop())
+        if type(part) is dict:
+            left += part.values()
+        elif type(part) is list and part and type(part[0]) is not float:
+            left += part
 
 
 def _is_header(value: Any) -> bool:

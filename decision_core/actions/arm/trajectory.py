@@ -1,5 +1,6 @@
 """A joint trajectory, read from the message that would be sent, and the path a controller makes of it."""
 
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -34,7 +35,7 @@ def _table(points: list[Any], field: str, joints: int) -> Array | None:
     rows = [dig(point, [field]) or [] for point in points]
     if not any(rows):
         return None
-    if any(len(row) != joints or any(type(value) not in (int, float) for value in row) for row in rows):
+    if set(map(len, rows)) != {joints} or not set(map(type, chain.from_iterable(rows))) <= {int, float}:
         raise ValueError(f"every waypoint needs {joints} {field}, one number for each joint")
     return np.array(rows, np.float64)
 
