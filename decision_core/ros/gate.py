@@ -168,9 +168,10 @@ class Gate:
         if output and base:
             faults += wiring.output_faults(node, f"geometry_msgs/msg/{base.output.type}", output.topic_name)
             absent += [] if output.get_subscription_count() else [output.topic_name]
-        absent = [f"nothing serves {name}" for name in dict.fromkeys(absent)]
+        warnings = [f"nothing serves {name}" for name in dict.fromkeys(absent)]
+        warnings += wiring.other_clients(node, self.policy) if self.controllers.skills else ()
         self._reports.diagnostics(
-            self.runtime.engine.status(), faults, absent, self.runtime.workers, self.ros_s()
+            self.runtime.engine.status(), faults, warnings, self.runtime.workers, self.ros_s()
         )
         return _DIAGNOSTICS_S
 

@@ -68,11 +68,11 @@ class Reports:
         self,
         status: Status,
         faults: Sequence[str],
-        absent: Sequence[str],
+        warnings: Sequence[str],
         workers: Mapping[str, Worker],
         now_s: float,
     ) -> None:
-        """`faults` are errors of wiring; `absent` are controllers that nothing serves."""
+        """`faults` are errors of wiring; `warnings` may be intended, such as an absent controller."""
         dead = [f"{name}: {worker.fault}" for name, worker in workers.items() if worker.fault]
         for fault in {*faults, *dead} - self._faults:
             self._log.say("error", fault)
@@ -87,7 +87,7 @@ class Reports:
         pids = {f"{name} pid": worker.pid for name, worker in workers.items() if worker.pid}
         entries = [
             self._entry("state", _ERROR if status.latched else _WARN, holds, about),
-            self._entry("wiring", _ERROR if faults else _WARN, [*faults, *absent], {}),
+            self._entry("wiring", _ERROR if faults else _WARN, [*faults, *warnings], {}),
             self._entry("workers", _ERROR, dead, pids | deaths),
         ]
         self._diagnostics.publish(DiagnosticArray(header=Header(stamp=codec.stamp(now_s)), status=entries))

@@ -90,3 +90,12 @@ def rivals(node: Node, publisher: Any) -> list[str]:
     if (own := node.get_fully_qualified_name()) in others:
         others.remove(own)
     return [f"{topic}: {other} publishes here too, past the gate" for other in others]
+
+
+def other_clients(node: Node, policy: Policy) -> Iterator[str]:
+    """Of the controllers behind proxies. Older releases of Jazzy ignore an action's remap, in silence."""
+    actions = (skill.target.action for skill in policy.skills.values() if skill.proxy)
+    for action in dict.fromkeys(map(node.resolve_topic_name, actions)):
+        for each in node.get_subscriptions_info_by_topic(f"{action}/_action/feedback"):
+            if _who(each) != node.get_fully_qualified_name():
+                yield f"{action}: {_who(each)} is a client too, past the gate"

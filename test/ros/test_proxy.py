@@ -11,12 +11,13 @@ from decision_core.ros import codec
 from decision_core.ros.interfaces import load_type
 from support.action_client import sender
 from support.controllers import GoalController
-from support.live import running, wait_for
+from support.live import Probe, running, wait_for
 from support.workshop import SLOW_S, expect_served
 
 pytestmark = pytest.mark.ros
 NAVIGATE = "nav2_msgs/action/NavigateToPose"
 POSE = "params.goal.pose"
+ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
 
 
 def proxied(action, proposer):
@@ -107,6 +108,22 @@ def test_the_goal_sent_is_the_goal_reviewed_and_feedback_and_result_come_back(pr
     assert sent.feedback[0] == feedback
     probe.navigator.end(running_goal, error_msg="arrived")
     assert sent.end() == ("succeeded", load_type(NAVIGATE).Result(error_msg="arrived"))
+
+
+@pytest.mark.parametrize(
+    "parts", [[""], [f"/_action/{part}" for part in ACTION_PARTS]], ids=["name", "parts"]
+)
+def test_a_remap_alone_gates_a_client_of_the_controllers_name(probe, parts):
+    remaps = [word for part in parts for word in ("-r", f"navigate{part}:=gated/navigate{part}")]
+    with Probe(probe.namespace, sensors=False, listen=False, ros_args=["--ros-args", *remaps]) as other:
+        assert "no_stairs" in failure(sender(other, load_type(NAVIGATE), "navigate")(to(6.0)))
+
+
+def test_a_client_that_goes_past_the_proxy_is_reported(probe):
+    with Probe(probe.namespace, sensors=False, listen=False) as other:
+        sender(other, load_type(NAVIGATE), "navigate")
+        entry = probe.expect_diagnostic("wiring", f"{other.node.get_name()} is a client too, past the gate")
+    assert "/decision_gate is a client" not in entry.message
 
 
 def test_the_controllers_own_failure_passes_unchanged(probe):

@@ -88,9 +88,17 @@ class GateProcess:
 class Probe:
     """`client` is a `GateClient`. With `sensors`, a scan and odometry flow at 20 Hz until switched off."""
 
-    def __init__(self, namespace, sensors=True, output=TwistStamped, diagnostics="diagnostics", listen=True):
+    def __init__(
+        self,
+        namespace,
+        sensors=True,
+        output=TwistStamped,
+        diagnostics="diagnostics",
+        listen=True,
+        ros_args=(),
+    ):
         self.namespace = namespace
-        self.client = GateClient(namespace, timeout_s=DEADLINE_S)
+        self.client = GateClient(namespace, timeout_s=DEADLINE_S, ros_args=ros_args)
         self.node = self.client.node
         self.now_s = time.time
         self._publishers, self._streams = {}, {}
