@@ -13,12 +13,15 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from decision_core.audit.bags.run import audit_bag
+from decision_core.storage.policy_data import with_settings
 from decision_core.storage.policy_file import load_policy, shipped
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from support.bags import room_drive, write_bag
 
 POLICY = load_policy(shipped("mobile_base.yaml"))
+TOO_WIDE = with_settings(POLICY, {"base.radius_m": 0.3})
+"""It drives into the wall on every lap, where the envelope costs the most."""
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
 
 
@@ -34,14 +37,15 @@ def cpu_s(work):
     return time.process_time() - start_s
 
 
-def compare(bag):
+def compare(bag, policy=POLICY):
     """The policy subscribes to /tf, but the audit skips it where every mount is static."""
-    audit = audit_bag(bag, POLICY)
+    audit = audit_bag(bag, policy)
     read = {*audit.topics.values(), *(["/clock"] if "/clock" in audit.clock else [])}
-    works = lambda: audit_bag(bag, POLICY), lambda: decode(bag, read), lambda: decode(bag, {*read, "/tf"})
-    audit_s, read_s, all_s = map(min, zip(*([cpu_s(work) for work in works] for _ in range(3)), strict=True))
+    works = lambda: audit_bag(bag, policy), lambda: decode(bag, read), lambda: decode(bag, {*read, "/tf"})
+    audit_s, read_s, all_s = map(min, zip(*([cpu_s(work) for work in works] for _ in range(7)), strict=True))
     print(
-        f"{bag.name}: audit {audit_s:.3f} s ({audit.seconds / audit_s:.0f} x real time), "
+        f"{bag.name}, {1 - audit.passed / audit.commands:.0%} of commands changed: "
+        f"audit {audit_s:.3f} s ({audit.seconds / audit_s:.0f} x real time), "
         f"{audit_s / all_s:.2f} x decoding the policy's topics, "
         f"{audit_s / read_s:.2f} x decoding only those that the audit read"
     )
@@ -64,6 +68,7 @@ def main(words):
         with TemporaryDirectory() as scratch:
             bags = [write_bag(Path(scratch, f"{form}_{n}min"), room_drive(n * 60), form) for n in (6, 60)]
             compare(bags[0])
+            compare(bags[0], TOO_WIDE)
             print(f"  peak memory: {peak_mb(bags[0]):.1f} MB for 6 minutes, {peak_mb(bags[1]):.1f} MB for 60")
 
 

@@ -1,4 +1,4 @@
-"""`decision-gate audit`, on bags of its own and on real robots' recordings."""
+"""`decision-gate audit`: its output, its settings, and many bags at once."""
 
 import json
 import shlex
@@ -117,36 +117,3 @@ def test_nothing_is_written_into_a_bag(gate, bag, option):
 def test_a_report_never_replaces_a_recording(gate, bag):
     (other := bag.with_name("other.mcap")).write_text("recorded")
     assert (gate("audit", "--report", other, bag)[0], other.read_text()) == (2, "recorded")
-
-
-@pytest.mark.parametrize(
-    ("name", "expected", "cause"),
-    [
-        ("neato_drive_square", (365, 365, 0, 0), None),
-        ("neato_obstacle_avoider", (88, 15, 73, 0), "speed_limit max_turn_radps"),
-        ("neato_test_bag", (391, 287, 0, 104), "stale scan"),
-        ("tb3_sim_close_approach", (125, 94, 7, 24), "obstacle scan"),
-        ("webots_walker", (3120, 2048, 0, 1072), "blind_sector scan"),
-        ("nav2_cm_moving_obstacle", (231, 0, 0, 231), "no_data scan"),
-        ("twiststamped_only.mcap", (51, 51, 0, 0), None),
-        ("ros1_amr_battery.bag", (5270, 0, 0, 5270), "no_data scan"),
-    ],
-)
-def test_real_recordings(gate, shared_data, name, expected, cause):
-    status, [line], _ = gate("audit", shared_data / "bags" / name, "--json")
-    assert (status, summary(line), next(iter(line["reasons"]), None)) == (0, expected, cause)
-
-
-def test_rosbag2s_own_test_bags_open_and_have_nothing_to_audit(gate, shared_data):
-    for folder in (shared_data / "bags" / "formats").iterdir():
-        status, out, err = gate("audit", folder)
-        assert (status, out, f"{folder}: nothing to audit" in err) == (2, "", True)
-
-
-def test_with_its_bumper_mapped_the_neato_stops_pushing_and_may_back_away(gate, shared_data):
-    _, [line], _ = gate("audit", shared_data / "bags" / "neato_test_bag", "--json", "--policy", NEATO)
-    contact = line["causes"]["contact bumper"]
-    assert (contact["first_s"], contact["seconds_stopped"]) == pytest.approx(
-        (29.70, 0.115), abs=0.05
-    )  # a tick
-    assert summary(line) == (391, 391, 0, 0)

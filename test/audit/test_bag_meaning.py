@@ -96,6 +96,8 @@ def test_a_rule_reads_a_recorded_fact(record):
 def test_a_command_to_stand_still_is_never_stopped(record):
     result = audit(record(cruise(ranges=lambda _: None, command=lambda *_: twist())))
     assert (counts(result), result.seconds_stopped) == ((40, 0, 0), 0)
+    assert "Every command is zero" in result.notes[0]
+    assert not audit(record(cruise())).notes
 
 
 def test_stamped_commands_from_just_before_the_recording_pass(record):

@@ -146,6 +146,8 @@ class _Auditor:
         if not tally.verdicts:
             raise BadInput(f"{bag.path}: nothing to audit: {'; '.join(gaps) or 'no command could be read'}")
         tally.close(session.steady_s)
+        if not tally.wanted_motion:
+            self._notes.append("Every command is zero, which always passes: this says nothing of the policy.")
         causes = {
             name: replace(
                 cause, first_s=round(cause.first_s, 3), seconds_stopped=round(cause.seconds_stopped, 3)

@@ -28,6 +28,7 @@ class Tally:
         self.verdicts: Counter[str] = Counter()
         self.causes: dict[str, Cause] = {}
         self.seconds_stopped = 0.0
+        self.wanted_motion = False
         self._holding: list[Cause] = []
         self._since_s = 0.0
 
@@ -38,6 +39,7 @@ class Tally:
     def command(self, drive: Drive, now_s: float) -> None:
         verdict = drive_verdict(drive)
         self.verdicts[verdict] += 1
+        self.wanted_motion = self.wanted_motion or drive.requested != ZERO
         if verdict != "passed":
             for cause in self._causes(drive, now_s):
                 cause.limited += verdict == "limited"
