@@ -1,5 +1,6 @@
 """Joins a twist_mux and a collision monitor into one policy, in the order in which commands pass them."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from io import StringIO
 from pathlib import Path
@@ -160,7 +161,7 @@ _Representer.add_representer(
 def _written(data: dict[str, Any], files: Sequence[Path]) -> str:
     yaml, stream = YAML(typ="safe", pure=True), StringIO()
     yaml.Representer = _Representer
-    yaml.default_flow_style, yaml.width = None, 110
+    yaml.default_flow_style, yaml.width = None, sys.maxsize  # folding would split a corner in two
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump(data, stream)
     return (

@@ -145,7 +145,8 @@ class Parameters:
         if _PLACEHOLDER.fullmatch(name):
             name = default
         if name != str(given).strip():
-            self.note(key, f"assumed {name}, since `{given}` is filled in at launch (see --var)")
+            remedy = "see --var" if matches else "set it in the policy"
+            self.note(key, f"assumed {name}, since `{given}` is filled in at launch ({remedy})")
         return name
 
     def topic(self, key: str, default: str, *, required: bool = False) -> str:

@@ -224,6 +224,11 @@ def test_launch_substitutions_are_filled_in_or_named(imported, given, words, top
     assert (policy.base.sources["scan"].topic, "scan.topic: assumed" in err) == (topic, not words)
 
 
+@pytest.mark.parametrize(("given", "remedy"), [("$(var t)", "see --var"), ("substitute_me", "in the policy")])
+def test_var_is_advised_only_where_it_would_work(imported, given, remedy):
+    assert remedy in imported(monitor().replace("topic: scan}", f"topic: '{given}'}}"))[1]
+
+
 @pytest.mark.parametrize(
     ("text", "note"),
     [
