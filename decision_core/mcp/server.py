@@ -41,10 +41,10 @@ class AgentServer:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, self._exit)
         # ROS starts and ends inside this block, where the SDK sends whatever else is printed to stderr.
-        async with stdio_server() as streams:
+        async with stdio_server() as (reading, writing):
             looking = loop.run_in_executor(None, self._robot.look)
             try:
-                await server.run(*streams, options)
+                await server.run(reading, writing, options)
             finally:
                 self._withdraw()
                 await asyncio.wait([looking])

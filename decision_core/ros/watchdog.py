@@ -70,7 +70,8 @@ class Watchdog:
         for name, skill in policy.skills.items():
             if skill.target.action and (action := self._resolve(skill.target.action)) not in self._actions:
                 service = f"{action}/_action/cancel_goal"
-                self._actions[action] = old.pop(action, None) or _Call(self._node, CancelGoal, service)
+                kept = old.pop(action, None)
+                self._actions[action] = kept or _Call(self._node, CancelGoal, service)
             elif skill.target.topic:
                 self._add_stop(name, skill)
         for call in old.values():

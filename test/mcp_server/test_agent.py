@@ -172,9 +172,12 @@ def test_a_call_that_times_out_leaves_no_question_behind(probe):
     before = len(probe.decisions)
     with pytest.raises(mcp.MCPError, match="imed out"):
         probe.agent.begin("robot_act", GO, 1.0).result(DEADLINE_S)
-    wait_for(
-        lambda: any(r.code == "cancelled" for d in probe.decisions[before:] for r in d.reasons), "its end"
-    )
+
+    def held():
+        """The end of the test before can still be on its way; that one was allowed."""
+        return [r.code for d in probe.decisions[before:] if d.verdict == "hold" for r in d.reasons]
+
+    wait_for(lambda: "cancelled" in held(), "its end")
     assert not probe.client.pending()
 
 
