@@ -1,6 +1,7 @@
 """The entry point. It imports only the subcommand that was asked for, so that it starts quickly."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -37,6 +38,8 @@ _BROKEN_PIPE = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a robot's locale often cannot spell its users' text
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     cut = words.index("--ros-args") if "--ros-args" in words else len(words)
     parser = argparse.ArgumentParser(
         prog="decision-gate",

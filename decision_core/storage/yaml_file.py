@@ -1,5 +1,7 @@
 """YAML files as people save them, with the line of every value."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,9 +13,11 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from decision_core import limits
 from decision_core.policy.model import Path as KeyPath
 from decision_core.reasons import BadInput
-from decision_core.storage.text import read_text
+from decision_core.storage.text import printable, read_text
 
 _TAGS = "tag:yaml.org,2002:"
+_LOOKALIKE = re.compile(r"[ -]*[\w.]*:?([\xa0\u3000\uff1a])")
+"""A pasted or full-width space or colon, where YAML needs the plain one."""
 
 
 @dataclass
@@ -32,19 +36,25 @@ class Document:
 
     def fault(self, path: KeyPath, cause: str) -> BadInput:
         where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
-        return BadInput(f"{self.file}:{self.line(path)}: {where}{': ' if where else ''}{cause}")
+        return BadInput(f"{self.file}:{self.line(path)}: {printable(where)}{': ' if where else ''}{cause}")
 
 
 def read_yaml(file: Path, *, repeats: bool = False) -> Document:
     """With `repeats`, a repeated key adds to its mapping or replaces its value, as in ROS parameter files."""
     document, yaml = Document(file, repeats=[] if repeats else None), YAML(typ="safe", pure=True)
+    text = read_text(file, limits.POLICY_BYTES)
     try:
-        if (root := yaml.compose(read_text(file, limits.POLICY_BYTES))) is not None:
+        if (root := yaml.compose(text)) is not None:
             document.data = _value(root, (), document, yaml)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = " ".join(filter(None, [error.context, error.problem]))
-        raise BadInput(f"{file}:{mark.line + 1 if mark else 1}: not valid YAML: {cause}") from None
+        line = mark.line + 1 if mark else 1
+        for number, content in enumerate(text.split("\n")[:line], start=1):
+            if found := _LOOKALIKE.match(content):
+                cause += f"; line {number} has a {unicodedata.name(found[1]).lower()}: retype it"
+                break
+        raise BadInput(f"{file}:{line}: not valid YAML: {cause}") from None
     except YAMLError as error:
         raise BadInput(f"{file}: not valid YAML: {' '.join(str(error).split())}") from None
     except RecursionError:

@@ -1,5 +1,9 @@
 """Policy files: what is refused, with file, line and cause, and what reads like a clean file."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from decision_core.cli.main import main
@@ -69,6 +73,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
         ("topic: wave", "topic: wave hand", 12, "should be a ROS name"),
         ("    target: {topic: wave, type: std_msgs/msg/String}\n", "", 8, "skills.wave.target: is required"),
         ("    when:", "\twhen:", 6, "not valid YAML"),
+        ("description: ", "description:\xa0", 10, "line 9 has a no-break space"),
+        ("description: ", "description\uff1a", 10, "line 9 has a fullwidth colon"),
+        ("    when:", "\xa0\xa0when:", 6, r"\xa0\xa0when: unknown key"),
         (
             "skills:",
             "review: {s2: {kind: openai, base_url: 'http://a', model: m}}\nskills:",
@@ -89,6 +96,12 @@ def test_check_names_file_line_and_cause(tmp_path, capsys, old, new, line, cause
     (message,) = capsys.readouterr().err.splitlines()
     assert f"{file}:{line}: " in message
     assert cause in message
+
+
+def test_a_file_name_that_the_locale_cannot_spell_is_printed(tmp_path):
+    file = saved(tmp_path, CLEAN).rename(tmp_path / "仓库 policy.yaml")
+    command, plain = [sys.executable, "-m", "decision_core.cli", "check", file], {"PYTHONIOENCODING": "ascii"}
+    assert subprocess.check_output(command, env=os.environ | plain).decode().startswith(f"{file}: ok")
 
 
 def test_aliases_that_multiply_are_refused(tmp_path, capsys):
