@@ -23,6 +23,8 @@ def end_launch(event, context):
     """Only an exception gives `ros2 launch` a failing exit status, which a service manager needs."""
     if context.is_shutdown:
         return None
+    if event.returncode < 0:
+        raise RuntimeError(f"the gate was killed by signal {-event.returncode}")
     if event.returncode:
         raise RuntimeError(f"the gate exited with status {event.returncode}: its last line above says why")
     return Shutdown(reason="the gate has exited")

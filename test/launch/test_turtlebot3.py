@@ -2,6 +2,7 @@
 
 import pytest
 from nav2_msgs.action import NavigateToPose
+from ruamel.yaml import YAML
 from visualization_msgs.msg import Marker, MarkerArray
 
 from decision_core.cli.main import main
@@ -110,3 +111,14 @@ def test_markers_show_the_envelope_and_what_blocks_it(probe):
 
     probe.obstacle_m = None
     assert front_m(wait_for(lambda: drawn("envelope"), "the envelope alone")["envelope"]) > 0.15
+
+
+def test_a_guard_zone_is_drawn_in_its_own_shape(tmp_path):
+    corners = [(0.0, -0.3), (0.6, -0.3), (0.6, 0.3), (0.0, 0.3)]
+    policy = YAML(typ="safe").load(shipped("examples/turtlebot3.yaml"))
+    policy["base"]["guards"] = {"front": {"polygon_m": corners, "then": "stop"}}
+    with running(tmp_path, policy) as (_, probe):
+        arrays = probe.record("decision_gate/markers", MarkerArray)
+        (zone,) = (each for each in wait_for(lambda: arrays)[-1].markers if each.ns == "guard/front")
+    assert {(round(point.x, 3), round(point.y, 3)) for point in zone.points} == set(corners)
+    assert zone.points[0] == zone.points[-1]
