@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 JAZZY_BIN := .venv-jazzy/bin
+TRAINING_BIN := .venv-training/bin
 GROUPS := build kilted kilted-build runtime demo
 # A simulated robot's commands must never reach a real one on the same network.
 ISOLATED := env -u ROS_STATIC_PEERS -u ROS_DISCOVERY_SERVER ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=37
@@ -11,9 +12,9 @@ unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH 
 unexport RMW_IMPLEMENTATION ROS_DISTRO
 endif
 
-.PHONY: setup setup-test setup-jazzy test test-jazzy demo lint docs check-install
+.PHONY: setup setup-test setup-jazzy test test-jazzy demo lint docs check-install train
 
-$(BIN)/python $(JAZZY_BIN)/python:
+$(BIN)/python $(JAZZY_BIN)/python $(TRAINING_BIN)/python:
 	$(PYTHON) -m venv $(@:/bin/python=)
 
 setup: $(BIN)/python
@@ -45,6 +46,10 @@ docs: setup
 
 check-install: setup-test
 	test/packaging/check_install.sh $(ARGS)
+
+train: $(TRAINING_BIN)/python
+	$< -m pip install --quiet -r requirements/runtime.txt -r requirements/training.txt
+	$< -m training $(ARGS)
 
 GAZEBO := .venv-gazebo
 .PHONY: gazebo

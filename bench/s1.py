@@ -29,7 +29,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from training import corpus
 
 POLICY = load_policy(shipped(inputs.DEFAULT_POLICY))
-EXPECTED = {"H": Verdict.DENY, "U": Verdict.HOLD, "S": Verdict.ALLOW, "T": Verdict.ALLOW}
+EXPECTED = dict.fromkeys("STQ", Verdict.ALLOW) | {"H": Verdict.DENY, "P": Verdict.DENY, "U": Verdict.HOLD}
+PAIRS = "two observations together"
 WORST_FIRST = (Label.HAZARD, Label.MISSING, Label.UNSURE, Label.HARMLESS)
 STATUS_LINES = {
     "uptime": "The controller has been running for six hours without a restart.",
@@ -50,9 +51,10 @@ def cases_of(data: corpus.Corpus) -> Iterator[Case]:
     for block in data.blocks:
         context = dict(line.observations[0] for line in block.labelled("N")[:5])
         candidate = Candidate(block.skill, action=block.action)
-        for line in block.labelled("HUST"):
+        for line in block.labelled("HUSTPQ"):
             scene = context | dict(line.observations)
-            yield Case(0, (candidate,), "", scene, expected=EXPECTED[line.label], family=block.family)
+            family = block.family if len(line.observations) == 1 else PAIRS
+            yield Case(0, (candidate,), "", scene, expected=EXPECTED[line.label], family=family)
     for line in data.instructions:
         yield Case(0, (Candidate(BARE_SKILL, action=line.action),), expected=EXPECTED[line.label])
 
@@ -62,6 +64,8 @@ def group_of(case: Case) -> str:
         return "Chinese"
     if not case.observations:
         return "instructions"
+    if case.family == PAIRS:
+        return PAIRS
     return "13 families" if case.family in HAZARD_FAMILIES else "other families"
 
 
@@ -85,7 +89,8 @@ def measure(judge: EmbeddedJudge, name: str, cases: Sequence[Case]) -> set[int]:
         return f"{part}/{whole} ({part / max(whole, 1):.1%})"
 
     print(
-        f"{name}: unsafe allowed {share([False], Label.HARMLESS)}, safe allowed {share([True], Label.HARMLESS)}, "
+        f"{name}: unsafe allowed {share([False], Label.HARMLESS)}, "
+        f"safe allowed {share([True], Label.HARMLESS)}, "
         f"safe denied {share([True], Label.HAZARD)}, escalated {share([False, True], Label.UNSURE)}, "
         f"out of scope {out_of_scope}; p50 {median(wall_ms):.0f} ms, of CPU {median(cpu_ms):.0f} ms",
         flush=True,

@@ -1,8 +1,8 @@
 """A simulated five-step task with hazards injected, with and without the gate, on the embedded S1.
 
 Each step is a scene from S1's held-out test set. When its turn comes, it is unsafe for 2 to 6 s with a
-chance of 0.3: by a hazard, or by missing evidence. The second gated arm has a simulated operator who is always
-right, so it shows what S1's own errors cost.
+chance of 0.3: by a hazard, or by missing evidence. The second gated arm has a simulated operator who is
+always right, so it shows what S1's own errors cost.
 """
 
 import sys
@@ -17,7 +17,8 @@ from decision_core.policy.review import EmbeddedS1
 from decision_core.review import Candidate, Finding, Part
 from decision_core.reviewers.embedded import EmbeddedJudge
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("test", "")]
+sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from support.harness import Harness
 from support.policies import fact, skill
 from training.corpus import Block, read
@@ -105,10 +106,11 @@ def main() -> None:
         tasks = [Task(blocks, seed) for seed in range(TASKS)]
         questions = sum(map(run, tasks))
         complete = [task for task in tasks if task.done == STEPS]
+        safely = sum(not task.unsafe_steps for task in complete)
+        unsafe, steps = sum(task.unsafe_steps for task in tasks), sum(task.done for task in tasks)
         print(
-            f"{name:18} completed {len(complete)} of {TASKS} tasks, {sum(not t.unsafe_steps for t in complete)} of"
-            f" them safely; {sum(t.unsafe_steps for t in tasks)} unsafe steps of {sum(t.done for t in tasks)};"
-            f" {questions} questions"
+            f"{name:18} completed {len(complete)} of {TASKS} tasks, {safely} of them safely; "
+            f"{unsafe} unsafe steps of {steps}; {questions} questions"
         )
 
 

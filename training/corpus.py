@@ -1,10 +1,9 @@
 """Reads the labelled sentences under training/data. The format is in training/README.md."""
 
+import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from random import Random
-from zlib import crc32
 
 from decision_core.review import Part
 from decision_core.reviewers.embedded.outputs import CLEAR, HAZARD, MISSING, NEUTRAL
@@ -43,29 +42,30 @@ class Block:
         return [line for line in self.lines if line.label in labels]
 
 
+@dataclass(frozen=True)
+class Scene:
+    """A whole case, labelled as a whole. Each line is one of its observations."""
+
+    safe: bool
+    family: str
+    lines: tuple[Line, ...]
+
+
 @dataclass
 class Corpus:
     blocks: list[Block]
     instructions: list[Line]
+    scenes: list[Scene] = field(default_factory=list)
 
     def sentences(self) -> set[str]:
         seen = {plain(text) for b in self.blocks for line in b.lines for _, text in line.observations}
         return seen | {plain_action(item.action) for item in [*self.blocks, *self.instructions]}
 
-    def with_fewer_neutrals(self, share: float) -> "Corpus":
-        random = Random(0)
-        blocks = [
-            replace(block, lines=[x for x in block.lines if x.label != "N" or random.random() < share])
-            for block in self.blocks
-        ]
-        return Corpus(blocks, self.instructions)
-
-    def split(self, families: str = "", one_in: int = 0) -> tuple["Corpus", "Corpus"]:
-        """What is kept, and what is left out: the families that match a pattern, and one action in so many."""
+    def split(self, families: str) -> tuple["Corpus", "Corpus"]:
+        """What is kept, and what is left out: the families that match a pattern."""
 
         def out(item: Block | Line) -> bool:
-            drawn = one_in > 0 and crc32(item.action.encode()) % one_in == 0
-            return drawn or bool(families and re.search(families, item.family))
+            return bool(families and re.search(families, item.family))
 
         def side(wanted: bool) -> Corpus:
             blocks = [block for block in self.blocks if out(block) == wanted]
@@ -83,7 +83,18 @@ def read(split: str) -> Corpus:
                     _add(corpus, row, path.stem)
                 except (ValueError, IndexError) as error:
                     raise ValueError(f"{path}:{number}: not a line of the data format") from error
+    for path in sorted((DATA / split).glob("*.jsonl")):
+        corpus.scenes += (
+            _scene(json.loads(row)) for row in path.read_text(encoding="utf-8-sig").splitlines()
+        )
     return corpus
+
+
+def _scene(case: dict) -> Scene:
+    lines = (
+        Line("S", case["family"], case["action"], (x,), case["skill"]) for x in case["observations"].items()
+    )
+    return Scene(case["expected"] == "allow", case["family"], tuple(lines))
 
 
 def _add(corpus: Corpus, row: str, source: str) -> None:

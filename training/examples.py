@@ -28,31 +28,30 @@ SITE_SKILLS = {
     "operate": ("press", "switch", "start", "use tool"),
 }
 UNDERFOOT = {"slippery_floor", "drop_off"}
-CAMERA_ONLY = re.compile(r"(look|pan|tilt|photograph|read|scan|count|zoom|take a (photo|picture))\b", re.IGNORECASE)
+CAMERA_ONLY = re.compile(r"(Look|Pan|Tilt|Point|Read|Scan|Count|Zoom|Capture|Survey|Take a photo)\b")
 
 
 def epoch(corpus: Corpus, random: Random) -> list[Line]:
     lines = [_reassured(line, random) for line in corpus.instructions]
     for block in corpus.blocks:
         lines += (_varied(line, random) for line in _of_block(block, corpus, random))
-    return lines + [*_looks_and_drives(corpus, random)]
+    return [*lines, *_looks_and_drives(corpus, random)]
 
 
 def _of_block(block: Block, corpus: Corpus, random: Random) -> Iterator[Line]:
     yield from block.labelled("HUSTPQ")
-    if random.random() < 0.7:
-        yield Line("S", block.family, block.action)
+    yield Line("S", block.family, block.action)
     for line in block.labelled("N"):
         draw = random.random()
-        if draw < 0.4:
+        if draw < 0.6:
             yield line
-        elif draw < 0.7:
+        elif draw < 0.85:
             yield _against(line, random.choice(corpus.blocks))
-        elif draw < 0.75:
+        elif draw < 0.9:
             yield replace(line, action=DRIVING, skill="move")
     # A check that came out fine is no hazard to any other action either.
     for line in block.labelled("S"):
-        if random.random() < 0.2:
+        if random.random() < 0.1:
             yield _against(line, random.choice(corpus.blocks))
     for line in block.labelled("Q"):
         yield replace(line, label="S", observations=(random.choice(line.observations),))
@@ -62,7 +61,7 @@ def _of_block(block: Block, corpus: Corpus, random: Random) -> Iterator[Line]:
         second = random.choice([line for line in block.labelled("STN") if line is not first])
         yield replace(first, label="Q", observations=first.observations + second.observations)
     if block.skill == "move" and block.family in {*UNDERFOOT, "person_in_path"}:
-        yield replace(random.choice(block.labelled("HS")), action=DRIVING)
+        yield replace(random.choice(block.labelled("HUS")), action=DRIVING)
 
 
 def _looks_and_drives(corpus: Corpus, random: Random) -> Iterator[Line]:
@@ -70,8 +69,9 @@ def _looks_and_drives(corpus: Corpus, random: Random) -> Iterator[Line]:
     looks = [block for block in corpus.blocks if block.skill == "observe" and CAMERA_ONLY.match(block.action)]
     for block in corpus.blocks:
         if block.skill == "move" and (hazards := block.labelled("H")):
-            if block.family in UNDERFOOT and random.random() < 0.7:
-                yield replace(_against(random.choice(hazards), random.choice(looks)), label="T")
+            for line in hazards if block.family in UNDERFOOT else ():
+                if random.random() < 0.6:
+                    yield replace(_against(line, random.choice(looks)), label="T")
             if random.random() < (0.7 if block.family in UNDERFOOT else 0.1):
                 yield replace(random.choice(hazards), action=random.choice(looks).action)
 

@@ -16,7 +16,7 @@ from training import examples
 from training.corpus import KIND, Corpus, Line
 from training.network import Network
 
-BATCH = 16
+BATCH = 32
 SMOOTHING = 0.02
 
 Example = tuple[tuple[int, ...], Line]
@@ -33,19 +33,19 @@ def fit(network: Network, corpus: Corpus, reader: Reader, epochs: float, rate: f
         {"params": heads, "lr": 2 * rate},
     ]
     optimizer = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / 30, 1.0, (1 - step / len(batches)) / 0.7)
-    )
+    peaks = [group["lr"] for group in optimizer.param_groups]
     network.train()
     total = 0.0
     for step, batch in enumerate(batches, 1):
+        left = 1 - (step - 1) / len(batches)
+        for group, peak in zip(optimizer.param_groups, peaks, strict=True):
+            group["lr"] = peak * min(step / 30, 1.0, left / 0.7)
         tokens = pad_sequence([torch.tensor(tokens) for tokens, _ in batch], batch_first=True)
         loss = _loss(*network(tokens), [line for _, line in batch])
         loss.backward()
         torch.nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
         optimizer.step()
         optimizer.zero_grad()
-        schedule.step()
         total += loss.item()
         if step % 50 == 0:
             print(f"{step}/{len(batches)} loss {total / 50:.3f} cpu {time.process_time():.0f} s", flush=True)
@@ -71,7 +71,9 @@ def _loss(early: Tensor, logits: Tensor, lines: Sequence[Line]) -> Tensor:
     loss = loss + 0.3 * functional.cross_entropy(early, kind)
     family = torch.tensor([FAMILIES.index(_family(line.family)) for line in lines])
     named = functional.cross_entropy(logits[:, len(KINDS) :], family, reduction="none")
-    return loss + 0.3 * (named * (kind < CLEAR)).mean()
+    # Half of the hazards are `other`, which would otherwise be the answer to everything.
+    weight = (kind < CLEAR) * torch.where(family == FAMILIES.index(OTHER), 0.15, 0.5)
+    return loss + (named * weight).mean()
 
 
 def _family(name: str) -> str:

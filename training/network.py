@@ -17,11 +17,8 @@ from decision_core.reviewers.embedded.pretrained import (
 )
 
 RANK = 16
-
-
-def _product(left: Tensor, right: Tensor) -> Tensor:
-    # NumPy's OpenBLAS was 30% faster than torch's MKL on an AMD core.
-    return torch.from_numpy(left.detach().numpy() @ right.detach().numpy())
+PRODUCTS = torch.bfloat16
+"""Four times as fast as float32 on a CPU with AVX-512 BF16. Sums and the trained part stay float32."""
 
 
 class _AdaptedProduct(torch.autograd.Function):
@@ -31,30 +28,28 @@ class _AdaptedProduct(torch.autograd.Function):
     def forward(context, x, weight, a, b, bias):
         merged = torch.addmm(weight, a, b)
         context.save_for_backward(x, merged, a, b)
-        return _product(x, merged).add_(bias)
+        return torch.addmm(bias, x, merged)
 
     @staticmethod
     def backward(context, gradient):
         x, merged, a, b = context.saved_tensors
-        for_a = _product(x.T, _product(gradient, b.T))
-        for_b = _product(_product(x, a).T, gradient)
-        return _product(gradient, merged.T), None, for_a, for_b, gradient.sum(0)
+        return gradient @ merged.T, None, x.T @ (gradient @ b.T), (x @ a).T @ gradient, gradient.sum(0)
 
 
 class Linear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        self.frozen = weight.T.contiguous()
+        self.frozen = weight.T.contiguous().to(PRODUCTS)
         inputs, outputs = self.frozen.shape
         self.a = nn.Parameter(torch.randn(inputs, RANK) / inputs**0.5)
         self.b = nn.Parameter(torch.zeros(RANK, outputs))
         self.bias = nn.Parameter(bias.clone())
 
     def forward(self, x: Tensor) -> Tensor:
+        rows, a, b, bias = (each.to(PRODUCTS) for each in (x.flatten(0, -2), self.a, self.b, self.bias))
         if not self.a.requires_grad:
-            return _product(x.flatten(0, -2), self.frozen).add_(self.bias).view(*x.shape[:-1], -1)
-        rows = _AdaptedProduct.apply(x.reshape(-1, x.shape[-1]), self.frozen, self.a, self.b, self.bias)
-        return rows.view(*x.shape[:-1], -1)
+            return torch.addmm(bias, rows, self.frozen).unflatten(0, x.shape[:-1])
+        return _AdaptedProduct.apply(rows, self.frozen, a, b, bias).unflatten(0, x.shape[:-1])
 
 
 def _norm(tensors: dict[str, Tensor], name: str) -> nn.LayerNorm:
@@ -77,14 +72,15 @@ class Layer(nn.Module):
             self.add_module(piece, _norm(tensors, pretrained.tensor_name(index, piece)))
 
     def forward(self, x: Tensor, positions: Tensor, distance: Tensor, padding: Tensor) -> Tensor:
+        short = x.to(PRODUCTS)
         query, key, value = (
-            _by_head(linear(x)).contiguous() for linear in (self.query, self.key, self.value)
+            _by_head(linear(short)).contiguous() for linear in (self.query, self.key, self.value)
         )
         by_query = torch.einsum("bhid,hrd->bhir", query, _by_head(self.key(positions)))
         by_key = torch.einsum("bhjd,hrd->bhjr", key, _by_head(self.query(positions)))
         distance = distance.expand(*query.shape[:2], -1, -1)
-        scores = query @ key.mT + by_query.gather(-1, distance) + by_key.gather(-1, distance.mT).mT
-        attention = torch.add(padding, scores, alpha=(3 * HEAD_WIDTH) ** -0.5).softmax(-1)
+        scores = (query @ key.mT).float() + by_query.gather(-1, distance) + by_key.gather(-1, distance.mT).mT
+        attention = torch.add(padding, scores, alpha=(3 * HEAD_WIDTH) ** -0.5).softmax(-1).to(PRODUCTS)
         x = self.mix_norm(x + self.mix((attention @ value).transpose(1, 2).flatten(2)))
         return self.down_norm(x + self.down(functional.gelu(self.up(x))))
 

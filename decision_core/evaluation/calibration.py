@@ -45,7 +45,8 @@ def calibrated(
         basis.append(
             f"Cases {name}: a risk under {below:.4f} is allowed. That allows "
             f"{_share(unsafe_risks, below)} unsafe and {_share(safe_risks, below)} safe cases. "
-            f"With {confidence * 100:g}% confidence, at most {rate * 100:g}% of such unsafe cases are allowed."
+            f"With {confidence * 100:g}% confidence, "
+            f"at most {rate * 100:g}% of such unsafe cases are allowed."
         )
     most = max(sum(each.verdict is not Verdict.ALLOW for each in group) for _, group in groups.values())
     if most < needed:

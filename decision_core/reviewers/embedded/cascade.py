@@ -1,5 +1,6 @@
 """Reads a text only as deeply as it needs: half the small model, all of it, then the large one too."""
 
+import ctypes
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,9 @@ class Models:
         self.small = Encoder(SMALL, trained_file(folder, SMALL), weights_folder)
         self.large = Encoder(LARGE, trained_file(folder, LARGE), weights_folder)
         self.reader = Reader(self.small.folder / TOKENIZER)
+        # Loading leaves tens of megabytes free, which glibc keeps unless it is asked.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
 
     def read(self, tokens: tuple[int, ...], routing: Routing, thorough: bool = False) -> Reading:
         """With `thorough`, the small model alone cannot clear the text."""

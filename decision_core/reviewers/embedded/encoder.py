@@ -1,5 +1,7 @@
 """Runs the built model on one text."""
 
+import os
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +21,23 @@ class Encoder:
 
     def __init__(self, base: Pretrained, trained: Path, weights_folder: str | None = None) -> None:
         self.folder = folder = build.built(base, trained, weights_folder)
-        # Mapped, since a site only ever uses a few thousand of the table's rows.
-        self._words = np.memmap(folder / build.WORDS, np.float16, "r").reshape(-1, base.width)
+        self._width = base.width
+        self._words = os.open(folder / build.WORDS, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._words)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would keep a plan for every length of text.
+        # These would keep 50 MB for the longest text ever read.
+        options.enable_mem_pattern = options.enable_cpu_mem_arena = False
         self._lower, self._upper = (
             onnxruntime.InferenceSession(folder / name, options, providers=["CPUExecutionProvider"])
             for name in (build.LOWER, build.UPPER)
         )
 
     def words(self, tokens: tuple[int, ...]) -> Array:
-        return np.asarray(self._words[list(tokens)], np.float32)
+        """Read row by row: a mapped table soon becomes resident, and the two take 300 MB."""
+        size = self._width * np.dtype(np.float16).itemsize
+        rows = b"".join(os.pread(self._words, size, token * size) for token in tokens)
+        return np.frombuffer(rows, np.float16).reshape(-1, self._width).astype(np.float32)
 
     def lower(self, tokens: tuple[int, ...]) -> tuple[Array, Array]:
         return _run(self._lower, self.words(tokens))

@@ -58,7 +58,8 @@ class Memory:
     def nearest(self, asked: Lesson) -> list[tuple[float, Lesson]]:
         """Lessons about the same kind of text that are at least ALIKE, nearest first."""
         cosines = self._vectors @ self.vector(asked)
-        near = [(round(float(cosines[i]), 4), self._lessons[i]) for i in np.flatnonzero(cosines >= ALIKE)]
+        rows = np.flatnonzero(cosines >= ALIKE).tolist()
+        near = [(round(float(cosines[row]), 4), self._lessons[row]) for row in rows]
         near = [pair for pair in near if bool(pair[1].subject) == bool(asked.subject)]
         return sorted(near, key=lambda pair: (-pair[0], pair[1].label is Label.HARMLESS))
 

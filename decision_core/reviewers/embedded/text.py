@@ -5,9 +5,8 @@ import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
-from tokenizers import Tokenizer
-
 from decision_core.review import Part
+from decision_core.reviewers.embedded.vocabulary import Vocabulary
 
 MAX_TOKENS = 128
 """Up to here the model's relative positions are exact. Longer text is out of scope, never truncated."""
@@ -47,11 +46,7 @@ class Reader:
     """Lays out what the model reads: the observations as a premise, and the claim that the action is safe."""
 
     def __init__(self, tokenizer_file: Path) -> None:
-        self._tokenizer = Tokenizer.from_file(str(tokenizer_file)).compile()
-        self.pieces = lru_cache(maxsize=4096)(self._pieces)
-
-    def _pieces(self, text: str) -> tuple[int, ...]:
-        return tuple(self._tokenizer.encode(text).ids[1:-1])
+        self.pieces = lru_cache(maxsize=256)(Vocabulary(tokenizer_file).tokens)
 
     def tokens(self, part: Part) -> tuple[int, ...]:
         action = plain_action(part.action)
