@@ -198,3 +198,10 @@ def test_the_tool_is_where_a_chain_of_urdf_joints_puts_it():
         else:
             turn *= Rotation.from_rotvec(moved)
     assert tool_path_m(arm, positions[None])[0] == pytest.approx(at_m + turn.apply(arm.tool_m))
+
+
+def test_a_gripper_counts_as_stopped_although_the_arm_moves():
+    gate = bench(velocities=(1, 0, 0))
+    gate.propose(Candidate("grip", {"goal": {"command": {"position": 0.0, "max_effort": 1}}}))
+    gate.send(ev.ControllerReported(gate.of(Dispatch)[0].command, ev.Progress.CANCELLED))
+    assert gate.decision().outcome == "stopped"

@@ -289,3 +289,15 @@ def test_a_preview_tells_why_the_winner_won_and_the_loser_lost():
     gate = arm()
     gate.propose("fetch", "look", intent=ev.Intent.PREVIEW)
     assert (codes(gate.decision()), codes(gate.decision().options[1])) == (["harmless"], ["outranked"])
+
+
+def test_a_candidate_that_failed_its_recheck_stays_out_when_the_next_is_reviewed_anew():
+    gate = arm("odd", skills={"fetch": {"requires": ["door"]}})
+    gate.facts(door=True)
+    gate.propose("fetch", "look")
+    gate.facts(door=None)
+    approve(gate)
+    gate.facts(door=True)
+    gate.see("floor", "dry")
+    approve(gate)
+    assert [dispatch.skill for dispatch in gate.of(Dispatch)] == ["look"]

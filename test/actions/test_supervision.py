@@ -218,3 +218,11 @@ def test_a_running_action_remembers_nothing_of_subjects_that_come_and_go():
         gate.see(f"box{number}", "")
     (proposal,) = gate.engine.state.actions.proposals.values()
     assert (proposal.phase, proposal.attempt.carried, proposal.attempt.watches) == ("running", [], [])
+
+
+def test_the_witness_of_a_stop_can_read_the_parameters():
+    gate = running(stopped_when="joint_speed < params.speed_mps")
+    gate.facts(joint_speed=0.4)
+    gate.send(ev.CancelRequested("r"))
+    report(gate, Progress.CANCELLED)
+    assert gate.decision().outcome == "stopped"

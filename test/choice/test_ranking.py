@@ -178,3 +178,12 @@ def test_a_skill_that_its_failures_have_barred_says_so_and_comes_back_after_a_re
     for each in (gate, later):
         each.propose("look")
         assert each.decision().chosen().score.risk == 0.5
+
+
+def test_the_ranking_can_use_s1s_other_answers():
+    priority = {"urgency": "s1.insufficient", "importance": "s1.preferred"}
+    harness = {"s1": lambda _: Finding(Label.HARMLESS, 0.0, 0.2, preferred=0.8)}
+    gate = arm(harness=harness, skills={"look": {"priority": priority}})
+    gate.propose("look")
+    terms = gate.decision().chosen().score.terms
+    assert (terms["urgency"], terms["importance"]) == (0.05, 0.2)

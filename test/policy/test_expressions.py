@@ -133,6 +133,8 @@ def test_users_text_in_a_template_stays_text():
         (" ", "is empty"),
         ("n".ljust(2001), "is longer than 2000 characters"),
         ("n <", "cannot be read: invalid syntax"),
+        ("n and " + "not " * 31 + "n", "is nested more than 32 deep"),
+        ("-" * 1990 + "n", "is nested more than 32 deep"),
         ("not " * 32 + "n", "is nested more than 32 deep"),
         ("0 < (" * 12 + "n" + ") < 1" * 12, "has too many chained comparisons inside one another"),
         ("1e999 > n", "has a number that is not finite"),
@@ -155,7 +157,15 @@ def test_a_refusal_names_its_cause(text, message):
         Condition(text)
 
 
-@pytest.mark.parametrize("text", ["n".ljust(2000), "not " * 30 + "-n", "known([" + "n," * 990 + "])"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "n".ljust(2000),
+        "not " * 30 + "-n",
+        "known([" + "n," * 990 + "])",
+        "0<(" * 9 + "n" + ")<9" * 9 + " or n",
+    ],
+)
 def test_what_is_just_within_the_limits_is_accepted(text):
     assert Condition(text).evaluate(FACTS.get) is True
 
@@ -172,6 +182,7 @@ def test_what_is_just_within_the_limits_is_accepted(text):
         ("count(bits) + count(not bit for bit in bits)", 3),
         ("params.goal.xs.a + metrics.m", 12),
         ("count(c.t > params.goal.xs.a * 10 for c in cells)", 1),
+        ("params.goal.n", 9),
         ("params", None),
         ("upstream.x", None),
         ("params.goal.xs.a.b", None),
@@ -181,7 +192,7 @@ def test_what_is_just_within_the_limits_is_accepted(text):
     ],
 )
 def test_expressions_give_a_number_or_unknown(text, value):
-    local = {"params": {"goal": {"xs": {"a": 5}}}, "metrics": {"m": 7}}
+    local = {"params": {"goal": {"xs": {"a": 5}, "n": 9}}, "metrics": {"m": 7}}
     assert Expression(text).evaluate(FACTS.get, local) == value
 
 

@@ -1,12 +1,13 @@
 """The six promises, under any order of events. A plain model of the world is the oracle.
 
-PROMISE_RUNS sets the number of runs, of up to 100 steps each. With `-s`, the totals are printed.
+PROMISE_RUNS sets the number of runs, of up to 100 steps each. With `-s`, the totals so far are printed.
 """
 
 import math
 import os
 from collections import Counter
 
+import pytest
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -31,6 +32,7 @@ from support.policies import fact, merged, skill
 from support.sensing import BASE, sensed
 
 TIMEOUT_S = 0.5
+BATCH = 100
 POLICY = {
     "base": {**BASE, "locks": {"pause": {"topic": "pause", "priority": 50}}},
     "stops": {"estop": {"topic": "estop"}},
@@ -332,11 +334,13 @@ class Promises(RuleBasedStateMachine):
         assert self.sent == (0.2, 0.0, 0.0)
 
 
-def test_the_promises_hold_under_any_order_of_events():
+@pytest.mark.parametrize("batch", range(math.ceil(int(os.environ.get("PROMISE_RUNS", BATCH)) / BATCH)))
+def test_the_promises_hold_under_any_order_of_events(batch):
+    """In batches, because Hypothesis keeps every choice of every run in memory."""
     run_state_machine_as_test(
-        seed(20270101)(Promises),
+        seed(20270101 + batch)(Promises),
         settings=settings(
-            max_examples=int(os.environ.get("PROMISE_RUNS", "100")),
+            max_examples=BATCH,
             stateful_step_count=100,
             deadline=None,
             database=None,
