@@ -205,3 +205,9 @@ def test_a_gripper_counts_as_stopped_although_the_arm_moves():
     gate.propose(Candidate("grip", {"goal": {"command": {"position": 0.0, "max_effort": 1}}}))
     gate.send(ev.ControllerReported(gate.of(Dispatch)[0].command, ev.Progress.CANCELLED))
     assert gate.decision().outcome == "stopped"
+
+
+def test_an_arm_within_its_limits_still_obeys_the_stop():
+    gate = bench()
+    gate.send(ev.StopRequested("button"))
+    assert move(gate, point(3, -0.5, 0, 0)) == ["button"]

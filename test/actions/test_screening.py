@@ -339,3 +339,22 @@ def test_a_takeover_withdraws_and_then_holds_only_what_drives():
         ["paused", "conflict", "masked"],
         ["harmless"],
     ]
+
+
+def test_nothing_starts_while_the_stop_is_latched():
+    gate = arm()
+    gate.send(ev.StopRequested("test"))
+    gate.propose("fetch")
+    assert (gate.decision().verdict, codes(gate.decision())) == ("deny", ["stop_latched"])
+    assert asked_nobody(gate)
+
+
+def test_a_fact_that_two_conditions_lack_is_named_once_and_before_a_missing_subject():
+    needs = {"requires": ["door", "not door"], "facts": ["joint_speed"], "observations": ["shelf"]}
+    gate = arm(skills={"look": needs})
+    gate.propose("look", wait=False)
+    assert [reason.subject for reason in gate.decision().options[0].reasons] == [
+        "door",
+        "joint_speed",
+        "shelf",
+    ]

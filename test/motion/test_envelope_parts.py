@@ -251,3 +251,49 @@ def test_only_what_is_added_to_the_last_velocity_is_ramped(last, asked, sent, li
     reasons = []
     assert caps.ramped(base(max_accel_mps2=1, max_turn_accel_radps2=2), asked, last, 0.125, reasons) == sent
     assert reasons == [Reason(Code.ACCEL_LIMIT, name) for name in limits]
+
+
+def test_either_ramp_works_alone_and_a_vanishing_speed_is_not_divided_by():
+    assert caps.ramped(base(max_turn_accel_radps2=2), (0.5, 0, 1), ZERO, 0.125, []) == (0.5, 0, 0.25)
+    assert caps.ramped(base(max_accel_mps2=1), (0.5, 0, 1), ZERO, 0.125, []) == (0.125, 0, 1)
+    assert caps.ramped(base(max_accel_mps2=1), (1e-12, 0, 0), ZERO, 0.0, []) == (1e-12, 0, 0)
+
+
+def test_even_the_slowest_motion_presses():
+    assert pressed(Shape(0.2), np.array([0.1 + 0j]), (0.001, 0, 0)).all()
+
+
+@pytest.mark.parametrize("way", [1, -1, 1j, -1j])
+@pytest.mark.parametrize("spare_m", [-0.001, 0.001])
+def test_a_long_path_of_a_polygon_is_checked_to_its_end_in_each_direction(way, spare_m):
+    edge_m = 0.4 if way.real else 0.3
+    envelope, sight = scene(way * (edge_m + 0.05 + 0.4 * 4.25 + spare_m), **BOX)
+    fault = envelope.path_fault(sight, (0.4 * way.real, 0.4 * way.imag, 0.0), 4.0, False)
+    assert (fault is None) == (spare_m > 0)
+
+
+def test_a_path_that_can_begin_is_refused_for_what_lies_along_it():
+    envelope, sight = scene(0.253)
+    assert envelope.path_fault(sight, AHEAD, 1.0, False).detail.startswith("0.0 s along the path")
+
+
+@pytest.mark.parametrize("shape", [{}, BOX], ids=["round", "box"])
+def test_the_exact_sweep_is_skipped_in_a_corridor_and_kept_for_one_reading(monkeypatch, shape):
+    sweeps, contact_s = [], Shape.contact_s
+    monkeypatch.setattr(Shape, "contact_s", lambda *args: sweeps.append(len(args[1])) or contact_s(*args))
+    half_m, front_m = (0.3, 0.4) if shape else (0.2, 0.2)
+    walls = [complex(x / 10, side * (half_m + 0.1)) for x in range(-9, 9) for side in (-1, 1)]
+    envelope, sight = scene(*walls, front_m + 0.4, **shape)
+    assert envelope.clear_share(sight, (0.5, 0.0, 0.1), 0.0, False) == FREE
+    assert envelope.momentum_share(sight, AHEAD, AHEAD, 0.0) == FREE
+    assert sweeps == []
+    shares = [envelope.clear_share(sight, AHEAD, age_s, False)[0] for age_s in (0.3, 0.4)]
+    assert (1 > shares[0] > shares[1], len(sweeps)) == (True, 1)
+    assert sweeps[0] < (2 if shape else len(walls))
+
+
+@pytest.mark.parametrize(("ahead_m", "passes"), [(0.351, True), (0.349, False)])
+def test_an_unseen_place_matters_within_the_robots_reach_its_margin_and_a_look_ahead(ahead_m, passes):
+    envelope, sight = scene(blind=around(36, 0))
+    sight.hidden = np.array([0.2 + ahead_m + 0j])
+    assert (envelope.seen_share(sight, AHEAD, 0.0) == FREE) == passes

@@ -56,6 +56,7 @@ def test_a_shape_knows_how_far_it_reaches():
 def test_a_ray_leaves_the_shape_at_its_margin():
     exits_m = DISC.exit_m(0.1 + 0j, np.array([1, -1, 1j]), 0.05)
     assert exits_m == pytest.approx([0.15, 0.35, 0.229], abs=0.006)
+    assert DISC.exit_m(0.1j, np.array([1j, -1j]), 0.05) == pytest.approx([0.15, 0.35], abs=0.006)
     assert DISC.exit_m(0.5 + 0j, np.array([1 + 0j]), 0.05) == [0]
 
 
