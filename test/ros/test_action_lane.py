@@ -6,7 +6,6 @@ from copy import deepcopy
 import pytest
 from decision_gate import msg
 from decision_gate.action import Propose
-from nav2_msgs.action import NavigateToPose
 from std_msgs.msg import String, UInt8
 from std_srvs.srv import SetBool
 
@@ -14,7 +13,7 @@ from decision_core.cli.main import main
 from decision_core.events import Intent
 from decision_core.review import Candidate
 from decision_core.ros.targets import goal_id
-from support.controllers import GoalController
+from support.controllers import navigator
 from support.live import DEADLINE_S, ZERO, Probe, running, wait_for
 from support.workshop import POLICY, expect_served, set_door
 
@@ -25,7 +24,7 @@ GO = Candidate("go", {"x_m": 2.5})
 @pytest.fixture(scope="module")
 def live(tmp_path_factory):
     with running(tmp_path_factory.mktemp("actions"), POLICY) as (gate, probe):
-        probe.gate, probe.navigator = gate, GoalController(probe, NavigateToPose, "navigate")
+        probe.gate, probe.navigator = gate, navigator(probe)
         probe.speech, probe.beeps = probe.record("speech", String), probe.record("beep", UInt8)
         probe.node.create_service(
             SetBool, "light", lambda ask, _: SetBool.Response(success=ask.data, message="fuse")
@@ -252,7 +251,7 @@ def test_a_goal_whose_server_vanishes_has_an_unknown_outcome(probe):
         assert probe.client.reload().ok
         probe.expect_diagnostic("wiring", "nothing serves fleeting")
         with Probe(probe.namespace, sensors=False) as other:
-            fleeting = GoalController(other, NavigateToPose, "fleeting")
+            fleeting = navigator(other, "fleeting")
             expect_served(probe, "fleeting")
             proposal = trusted(probe, GO)
             fleeting.expect_goal()

@@ -7,7 +7,6 @@ from math import nan
 import psutil
 import pytest
 from decision_gate.msg import Observation
-from nav2_msgs.action import NavigateToPose
 from rclpy.qos import HistoryPolicy, QoSProfile
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Bool, Float32
@@ -16,7 +15,7 @@ from std_srvs.srv import SetBool
 from decision_core import limits
 from decision_core.review import Candidate
 from support import faulty
-from support.controllers import GoalController
+from support.controllers import navigator
 from support.live import DEADLINE_S, LATCHED, ZERO, GateProcess, Probe, new_namespace, wait_for
 from support.scenarios import STOP_READERS, only_zero_follows
 from support.workshop import BASE, POLICY, expect_served, set_door
@@ -44,7 +43,7 @@ def live(tmp_path_factory):
         }
         probe.publisher("pause", Bool, LATCHED).publish(Bool(data=True))
         probe.publisher("tilt", Float32, LATCHED).publish(Float32(data=0.125))
-        probe.navigator = GoalController(probe, NavigateToPose, "navigate")
+        probe.navigator = navigator(probe)
         probe.node.create_service(SetBool, "light", lambda *_: SetBool.Response(success=True))
         folder = tmp_path_factory.mktemp("faults")
         with GateProcess(folder, policy, namespace=probe.namespace, command=faulty.COMMAND) as probe.gate:
@@ -147,6 +146,7 @@ def test_a_stop_waits_for_no_review_and_no_disk(probe):
             worker.suspend()
         probe.publish("estop", Bool(data=True), STOP_READERS)
         frozen.callback(probe.publish, "estop", Bool(data=False))
+        probe.expect_hold("stop_latched", "estop")
         only_zero_follows(probe)
         wait_for(lambda: goal in probe.navigator.cancelled, "the cancellation")
         assert causes(reviewed.result(DEADLINE_S)) == [("stop_latched", "estop")]

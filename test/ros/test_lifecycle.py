@@ -10,7 +10,6 @@ from contextlib import closing, contextmanager
 import psutil
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
-from nav2_msgs.action import NavigateToPose
 
 from decision_core.cli.main import main
 from decision_core.effects import Drive
@@ -18,7 +17,7 @@ from decision_core.review import Candidate
 from decision_core.storage.journal.reader import read_steps
 from decision_core.storage.ledger import UNCLEAN_EXIT, Ledger, lock_folder
 from support import faulty
-from support.controllers import GoalController
+from support.controllers import navigator
 from support.live import (
     COMMAND,
     DEADLINE_S,
@@ -42,7 +41,7 @@ RUSH = {"topic": "rush", "type": "geometry_msgs/msg/TwistStamped"}
 def under_way(folder, policy=POLICY, **settings):
     """A gate whose robot is driving, with a goal running."""
     with GateProcess(folder, policy, **settings) as gate, Probe(gate.namespace) as probe:
-        probe.navigator = GoalController(probe, NavigateToPose, "navigate")
+        probe.navigator = navigator(probe)
         probe.expect_active()
         expect_served(probe, "navigate")
         set_door(probe, False)

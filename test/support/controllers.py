@@ -2,6 +2,7 @@
 
 from rclpy.action import GoalResponse
 
+from decision_core.ros.interfaces import load_type
 from decision_core.ros.proposals import DeferredServer
 from support.live import wait_for
 
@@ -30,3 +31,8 @@ class GoalController:
 
     def end(self, goal, succeeded=True, **result):
         self.server.finish(goal, self._type.Result(**result), succeeded)
+
+
+def navigator(probe, name="navigate"):
+    """The type is loaded here, since the Jazzy run imports every test and has no Nav2."""
+    return GoalController(probe, load_type("nav2_msgs/action/NavigateToPose"), name)
