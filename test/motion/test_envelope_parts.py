@@ -9,7 +9,7 @@ from decision_core.events import ZERO
 from decision_core.motion import caps
 from decision_core.motion.coverage import ALL, Coverage, around, pack_points
 from decision_core.motion.envelope import Envelope, pressed
-from decision_core.motion.shapes import Shape
+from decision_core.motion.shapes import Shape, pose_after
 from decision_core.motion.sight import Sight
 from decision_core.motion.state import Reading
 from decision_core.policy.motion import Base
@@ -297,3 +297,54 @@ def test_an_unseen_place_matters_within_the_robots_reach_its_margin_and_a_look_a
     envelope, sight = scene(blind=around(36, 0))
     sight.hidden = np.array([0.2 + ahead_m + 0j])
     assert (envelope.seen_share(sight, AHEAD, 0.0) == FREE) == passes
+
+
+@pytest.mark.parametrize("velocity", [(0.4, 0.0, 0.1), (0.0, 0.4, 0.1)])
+def test_a_long_curve_of_a_polygon_is_checked_far_from_the_straight_line(velocity):
+    envelope, sight = scene(pose_after(velocity, 10.0)[0], **BOX)
+    assert envelope.path_fault(sight, velocity, 10.0, False).code == "obstacle"
+
+
+def test_a_point_that_the_exact_sweep_misses_gives_no_reason():
+    envelope, sight = scene(0.3 - 0.25j)
+    assert envelope.clear_share(sight, (0.5, 0.0, 1.5), 0.0, False) == FREE
+
+
+def test_turning_weighs_as_the_speed_that_it_gives_the_farthest_corner():
+    envelope, sight = scene(0.3 + 0.37j, **BOX)
+    shares = [
+        envelope.momentum_share(sight, (0.2, 0, turn), (0.2, 0, 0.8), 0.0)[0] for turn in (-0.19, -0.21)
+    ]
+    assert shares == [0, 1]
+
+
+def test_each_boundary_itself_is_on_its_stated_side():
+    """Powers of two, so that nothing is rounded."""
+    exact = {"radius_m": 0.25, "margin_m": 0.125, "envelope": {"reaction_s": 0.25, "brake_mps2": 1}}
+    envelope, sight = scene(0.625, **exact)
+    assert envelope.path_fault(sight, AHEAD, 0.25, False) is None
+    assert len(envelope.blocking(sight, AHEAD, 0.0)) == 0
+    envelope, sight = scene(0.5, **exact)
+    assert envelope.momentum_share(sight, AHEAD, AHEAD, 0.0)[0] > 0
+    envelope, sight = scene(0.38, **exact)
+    assert envelope.momentum_share(sight, AHEAD, (0.125, 0.0, 0.0), 0.0) == FREE
+    envelope, sight = scene(0.25, **exact)
+    assert envelope.clear_share(sight, AHEAD, 0.0, False)[1].detail.endswith("is inside the footprint")
+    envelope, sight = scene(range_m=0.875, **exact)
+    assert envelope.path_fault(sight, AHEAD, 0.75, False) is None
+    envelope, sight = scene(blind=around(36, 0), **exact)
+    sight.hidden = np.array([1.25 + 0j])
+    assert envelope.path_fault(sight, AHEAD, 1.75, False).code == "blind_sector"
+
+
+def test_of_two_points_that_stop_a_motion_the_one_in_its_way_is_named():
+    envelope, sight = scene(0.1, 0.21)
+    assert envelope.clear_share(sight, AHEAD, 0.0, False)[1].detail.startswith("a point at (0.21, 0.00)")
+
+
+def test_points_out_of_reach_are_not_swept(monkeypatch):
+    sweeps, contact_s = [], Shape.contact_s
+    monkeypatch.setattr(Shape, "contact_s", lambda *args: sweeps.append(len(args[1])) or contact_s(*args))
+    envelope, sight = scene(0.4, 2, -3j)
+    envelope.clear_share(sight, AHEAD, 0.0, False)
+    assert sweeps == [1]

@@ -197,3 +197,13 @@ def test_each_side_has_its_clearance_unless_it_is_blind_or_out_of_view():
     for blind, known in ((8, [False, True]), (9, [False, False]), (10, [True, False])):
         sides_m = sight(reading(seen=ALL ^ 1 << blind, blind=1 << blind)).sides_m()
         assert [side_m is not None for side_m in sides_m] == [*known, True, True, False]
+
+
+def test_a_view_is_worked_out_once_for_each_reading():
+    each = sight(reading())
+    first_m, each.coverages = each.view_m(0), {}
+    assert each.view_m(0) == first_m > 0
+
+
+def test_a_ray_is_followed_in_63_steps_and_its_margin_counts_as_inside():
+    assert Shape(32.0).exit_m(8 + 0j, np.array([1 + 0j]), 23.0) == [47]

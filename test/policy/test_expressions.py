@@ -3,6 +3,7 @@
 import itertools
 import pickle
 import re
+from unittest.mock import Mock
 
 import pytest
 from pydantic import TypeAdapter
@@ -134,7 +135,7 @@ def test_users_text_in_a_template_stays_text():
         ("n".ljust(2001), "is longer than 2000 characters"),
         ("n <", "cannot be read: invalid syntax"),
         ("n and " + "not " * 31 + "n", "is nested more than 32 deep"),
-        ("-" * 1990 + "n", "is nested more than 32 deep"),
+        ("[n, " * 32 + "n" + "]" * 32, "is nested more than 32 deep"),
         ("not " * 32 + "n", "is nested more than 32 deep"),
         ("0 < (" * 12 + "n" + ") < 1" * 12, "has too many chained comparisons inside one another"),
         ("1e999 > n", "has a number that is not finite"),
@@ -211,12 +212,20 @@ def test_a_policy_takes_plain_values_and_compares_expressions_by_their_text():
         b'"n"',
     )
     assert (len({Condition("a"), Condition("a")}), number.json_schema()) == (1, {"type": "string"})
+    assert hash(Condition("a")) != hash(Condition("b"))
     for adapter, value, message in (
         (number, True, "a number or an expression"),
         (condition, 1, "a condition"),
     ):
         with pytest.raises(ValueError, match=f"should be {message} "):
             adapter.validate_python(value)
+
+
+def test_a_parser_that_runs_out_of_stack_gives_a_refusal(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("ast.parse", Mock(side_effect=RecursionError))
+        with pytest.raises(ValueError, match=r"^cannot be read: it is nested too deep$"):
+            Condition("n")
 
 
 def test_a_condition_splits_only_at_and():
