@@ -12,7 +12,7 @@ unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH 
 unexport RMW_IMPLEMENTATION ROS_DISTRO
 endif
 
-.PHONY: setup setup-test setup-jazzy test test-jazzy demo lint docs check-install train
+.PHONY: setup setup-test setup-jazzy test test-jazzy demo lint docs check-install train mutants
 
 $(BIN)/python $(JAZZY_BIN)/python $(TRAINING_BIN)/python:
 	$(PYTHON) -m venv $(@:/bin/python=)
@@ -46,6 +46,12 @@ docs: setup
 
 check-install: setup-test
 	test/packaging/check_install.sh $(ARGS)
+
+# Results are kept in out/mutants, so a second run tests only what has changed.
+mutants: $(BIN)/python
+	@$< tools/prepare.py $(GROUPS) dev mutants
+	OPENBLAS_NUM_THREADS=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/mutmut run $(ARGS)
+	$(BIN)/mutmut results
 
 train: $(TRAINING_BIN)/python
 	$< -m pip install --quiet -r requirements/runtime.txt -r requirements/training.txt
