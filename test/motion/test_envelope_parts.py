@@ -348,3 +348,9 @@ def test_points_out_of_reach_are_not_swept(monkeypatch):
     envelope, sight = scene(0.4, 2, -3j)
     envelope.clear_share(sight, AHEAD, 0.0, False)
     assert sweeps == [1]
+
+
+def test_the_shortcut_for_a_round_robot_covers_the_far_side_of_a_tight_curve():
+    velocity = (0.5, 0.0, 1.5)
+    envelope, sight = scene(pose_after(velocity, 0.975)[0] + 0.245j)
+    assert envelope.clear_share(sight, velocity, 0.4, False)[0] < 1

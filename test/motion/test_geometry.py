@@ -19,6 +19,9 @@ SQUARE = [(1, 1), (-1, 1), (-1, -1), (1, -1)]
 OUTLINES = {"anticlockwise": DART, "clockwise": DART[::-1], "closed": [*DART, DART[0]]}
 DISC = Shape(0.2)
 
+# A warning from NumPy would be printed by the node on every scan.
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
 
 def distances_m(points):
     return shapely.distance(shapely.Polygon(DART), shapely.points(points.real, points.imag))
@@ -207,3 +210,7 @@ def test_a_view_is_worked_out_once_for_each_reading():
 
 def test_a_ray_is_followed_in_63_steps_and_its_margin_counts_as_inside():
     assert Shape(32.0).exit_m(8 + 0j, np.array([1 + 0j]), 23.0) == [47]
+
+
+def test_a_shape_at_rest_meets_nothing():
+    assert Shape(0.2).contact_s(np.array([1 + 0j]), 0.05, (0.0, 0.0, 0.0)) == [inf]

@@ -5,6 +5,7 @@ from math import hypot
 import pytest
 
 from decision_core.effects import Drive
+from decision_core.engine import Engine
 from decision_core.events import ZERO
 from support.sensing import Robot, codes
 
@@ -112,3 +113,10 @@ def test_a_rule_that_passes_or_is_unknown_hides_no_later_one():
     robot.facts(battery=None)
     assert codes(robot.ask(0.4).reasons) == [("invalid_data", "battery")]
     assert [reason.detail for reason in robot.ask(0.4, layer="teleop").reasons] == ["1 < 2"]
+
+
+def test_a_restored_engine_reads_its_rules_afresh():
+    robot = with_rules(low={"when": "battery < 15"})
+    robot.facts(battery=5)
+    robot.engine = Engine(robot.policy, robot.engine.save())
+    assert robot.ask(0.4).velocity == ZERO
