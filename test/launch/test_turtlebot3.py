@@ -1,7 +1,6 @@
 """The TurtleBot 3 example between stand-ins for Nav2, a joystick and the wheels; and its markers."""
 
 import pytest
-from nav2_msgs.action import NavigateToPose
 from ruamel.yaml import YAML
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -19,6 +18,8 @@ NAV, DOCK, JOYSTICK = "cmd_vel_monitored", "cmd_vel_dock", "cmd_vel_joy"
 
 @pytest.fixture(scope="module")
 def live(tmp_path_factory):
+    from nav2_msgs.action import NavigateToPose  # The Jazzy run collects this file without it.
+
     with running(tmp_path_factory.mktemp("nav2"), shipped("examples/turtlebot3.yaml")) as (_, probe):
         probe.nav2 = GoalController(probe, NavigateToPose, "nav2/navigate_to_pose")
         probe.send = sender(probe, NavigateToPose, "navigate_to_pose")
@@ -38,6 +39,8 @@ def probe(live):
 
 
 def goal():
+    from nav2_msgs.action import NavigateToPose
+
     message = NavigateToPose.Goal()
     message.pose.header.frame_id, message.pose.pose.position.x = "map", 2.0
     return message
