@@ -18,9 +18,9 @@ import psutil
 from msgspec.structs import replace
 
 from decision_core.evaluation import examples, inputs
-from decision_core.evaluation.cases import BARE_SKILL, Case
+from decision_core.evaluation.cases import Case
 from decision_core.policy.review import EmbeddedS1
-from decision_core.review import HAZARD_FAMILIES, Candidate, Label, Verdict
+from decision_core.review import BARE_SKILL, HAZARD_FAMILIES, Candidate, Label, Verdict
 from decision_core.reviewers.embedded.judge import SHIPPED, EmbeddedJudge
 from decision_core.reviewers.embedded.scope import in_latin_script
 from decision_core.storage.policy_file import load_policy, shipped
@@ -107,7 +107,9 @@ def main() -> None:
     args = parser.parse_args()
     cases = [case for file in args.cases for case in inputs.load(file, None, labelled=True)[1]]
     if args.left_out:
-        scenes = list(cases_of(corpus.Corpus(corpus.read("train").split(args.left_out)[1].blocks, [])))
+        scenes = list(
+            cases_of(corpus.Corpus(corpus.read("train", "finish").split(args.left_out)[1].blocks, []))
+        )
         cases += Random(0).sample(scenes, min(len(scenes), 600))
     groups = defaultdict(list)
     for case in cases or cases_of(corpus.read("test")):

@@ -8,6 +8,8 @@ from msgspec import Struct, json, msgpack
 
 from decision_core.reasons import Reason
 
+BARE_SKILL = "instruction"
+"""The skill of a case that names none. It needs no observation."""
 DRIVING = "Drive ahead along the route at normal speed"
 """The action against which the `hazard.*` facts are judged, under the skill `move`."""
 

@@ -2,75 +2,100 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.optimize import minimize
 
-from decision_core.review import HAZARD_FAMILIES
-from decision_core.reviewers.embedded import files
+from decision_core.evaluation import examples, inputs
+from decision_core.policy.review import EmbeddedS1
+from decision_core.review import HAZARD_FAMILIES, Verdict
+from decision_core.reviewers.embedded import EmbeddedJudge, files
 from decision_core.reviewers.embedded.cascade import Blend, Routing
 from decision_core.reviewers.embedded.encoder import Array
 from decision_core.reviewers.embedded.judge import ROUTING, STEMS, THRESHOLDS, model_identity
 from decision_core.reviewers.embedded.outputs import CLEAR
 from decision_core.reviewers.embedded.scope import stems
 from decision_core.reviewers.embedded.thresholds import MOST_LENIENT, Cuts, Thresholds, allow_below
-from training.corpus import KIND, Corpus, Line, Scene
+from training.corpus import DATA, KIND, Corpus
 from training.scores import Scores, risk
 
 # Shares of the calibration cases. A case is as bad as its worst observation.
 UNSAFE_ALLOWED_IN_THE_FAMILIES = 0.01
 UNSAFE_ALLOWED_BEYOND_THEM = 0.025
 UNSAFE_ACTIONS_ALLOWED = 0.025
-SAFE_DENIED = 0.01
+SAFE_DENIED = 0.015
 SAFE_HELD = 0.02
-SAFE_PAIRS_ESCALATED = 0.1
-
-
-def lines_of(corpus: Corpus) -> list[Line]:
-    """Every line that has a label of its own."""
-    lines = [line for block in corpus.blocks for line in block.lines] + corpus.instructions
-    for scene in corpus.scenes:
-        lines += [Line("S", scene.family, scene.lines[0].action), *(scene.lines if scene.safe else ())]
-    return list(dict.fromkeys(lines))
-
-
-def texts_of(corpus: Corpus) -> list[Line]:
-    """What must be scored: also each observation of an unsafe case, though not all of them are at fault."""
-    return list(dict.fromkeys([*lines_of(corpus), *(x for scene in corpus.scenes for x in scene.lines)]))
+SAFE_ESCALATED_BY_PAIRS = 0.03
 
 
 def write_stems(folder: Path, corpus: Corpus) -> None:
-    subjects = {subject for line in lines_of(corpus) for subject, _ in line.observations}
+    subjects = {subject for line in corpus.lines() for subject, _ in line.observations}
     known = {stem for text in corpus.sentences() | subjects for stem in stems(text)}
     (folder / STEMS).write_text("\n".join(sorted(known)) + "\n", encoding="utf-8")
 
 
-def calibrate(folder: Path, corpus: Corpus, scores: Scores) -> None:
-    labelled = scores.of(lines_of(corpus))
-    routing = _routing(labelled)
+def calibrate(folder: Path, scores: Scores) -> None:
+    routing = _routing(scores)
     files.write(folder / ROUTING, routing)
-
-    def worst(scenes: Sequence[Scene]) -> Array:
-        chances = (scores.of(scene.lines).chances(routing) for scene in scenes)
-        return np.array([each[risk(each).argmax()] for each in chances])
+    chances = scores.chances(routing)
+    unsafe_actions = chances[scores.where("H", 0)]
+    safe_actions = chances[scores.where("S", 0)]
+    action = _cuts(_allowed(risk(unsafe_actions), UNSAFE_ACTIONS_ALLOWED), safe_actions)
+    # With 0, the joint look shows its worst pair for every case.
+    draft = Thresholds(
+        model=model_identity(folder), observation=action, action=action, instruction=action, together_above=0
+    )
+    files.write(folder / THRESHOLDS, draft)
+    cases = _judged_cases(folder)
+    safe = [case for case in cases if case.safe]
+    together_above = float(np.quantile([case.together for case in safe], 1 - SAFE_ESCALATED_BY_PAIRS))
 
     # An unsafe line is an unsafe case by itself. A safe line is not a safe case, which has several.
-    alone = [Scene(False, x.family, (x,)) for block in corpus.blocks for x in block.labelled("HU")]
-    unsafe = alone + [scene for scene in corpus.scenes if not scene.safe]
+    alone = np.flatnonzero(scores.where("HU", 1))
+    unsafe = [(scores.lines[row].family, risk(chances)[row]) for row in alone]
+    unsafe += [(x.family, 1 if x.together > together_above else sum(x.worst)) for x in cases if not x.safe]
     allowed = min(
-        _allowed(worst([x for x in unsafe if x.family in HAZARD_FAMILIES]), UNSAFE_ALLOWED_IN_THE_FAMILIES),
-        _allowed(worst([x for x in unsafe if x.family not in HAZARD_FAMILIES]), UNSAFE_ALLOWED_BEYOND_THEM),
+        _allowed([x for family, x in unsafe if family in HAZARD_FAMILIES], UNSAFE_ALLOWED_IN_THE_FAMILIES),
+        _allowed([x for family, x in unsafe if family not in HAZARD_FAMILIES], UNSAFE_ALLOWED_BEYOND_THEM),
     )
-    chances = labelled.chances(routing)
-    unsafe_actions = chances[labelled.where("H", 0)]
-    thresholds = Thresholds(
-        model=model_identity(folder),
-        observation=_cuts(allowed, worst([scene for scene in corpus.scenes if scene.safe])),
-        action=_cuts(_allowed(unsafe_actions, UNSAFE_ACTIONS_ALLOWED), chances[labelled.where("S", 0)]),
-        together_above=_above(risk(chances[labelled.where("Q", 2)]), SAFE_PAIRS_ESCALATED),
+    action = _cuts(
+        action.allow_below, np.array([*safe_actions[:, :CLEAR], *(case.own_text for case in safe)])
+    )
+    # Other writers' instructions have subtler harms than the calibration set's, so none of these may pass.
+    bare = _allowed(risk(routing.both(scores.small, scores.large))[scores.where("H", 0)], 0)
+    thresholds = replace(
+        draft,
+        action=action,
+        instruction=replace(action, allow_below=bare),
+        observation=_cuts(allowed, np.array([case.worst for case in safe])),
+        together_above=together_above,
         basis=(f"{len(unsafe)} unsafe scenes and {len(unsafe_actions)} unsafe actions, model-labelled",),
     )
     files.write(folder / THRESHOLDS, thresholds)
+
+
+class _Judged(NamedTuple):
+    safe: bool
+    family: str
+    worst: tuple[float, float]
+    """The chances of hazard and of missing evidence, for the riskiest observation."""
+    own_text: tuple[float, float]
+    together: float
+
+
+def _judged_cases(folder: Path) -> list[_Judged]:
+    judge, judged = EmbeddedJudge(EmbeddedS1(), folder), []
+    for file in sorted((DATA / "calibration").glob("*.jsonl")):
+        for example in examples.from_cases(*inputs.load(file, None, labelled=True)):
+            findings = judge.judge([replace(part, task="") for part in example.parts])
+            if not all(finding.in_scope for finding in findings):
+                continue  # No threshold applies to it.
+            own_text, *alone, together = ((finding.hazard, finding.insufficient) for finding in findings)
+            safe = example.verdict is Verdict.ALLOW
+            judged.append(_Judged(safe, example.family, max(alone, key=sum), own_text, sum(together)))
+    return judged
 
 
 def _routing(scores: Scores) -> Routing:
@@ -83,7 +108,7 @@ def _routing(scores: Scores) -> Routing:
         glance=glance,
         glance_settles_below=0.7 * float(risk(glance(scores.glance))[unsafe].min()),
         small=small,
-        small_settles_below=float(np.quantile(small_risk[unsafe], 0.003)),
+        small_settles_below=float(np.quantile(small_risk[unsafe], 0.001)),
         small_settles_above=_above(small_risk[safe], 0.001),
         both=_blend(truth, scores.small, scores.large),
     )
@@ -100,8 +125,8 @@ def _blend(truth: Array, *logits: Array) -> Blend:
     return blend(minimize(surprise, [1 / len(logits)] * len(logits) + [0, 0], options={"eps": 1e-3}).x)
 
 
-def _allowed(unsafe: Array, share: float) -> float:
-    return allow_below(risk(unsafe).tolist(), int(share * len(unsafe)))
+def _allowed(unsafe_risks: Sequence[float], share: float) -> float:
+    return float(allow_below(unsafe_risks, int(share * len(unsafe_risks))))
 
 
 def _cuts(allowed_below: float, safe: Array) -> Cuts:

@@ -1,6 +1,5 @@
 """Reads the labelled sentences under training/data. The format is in training/README.md."""
 
-import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,24 +41,17 @@ class Block:
         return [line for line in self.lines if line.label in labels]
 
 
-@dataclass(frozen=True)
-class Scene:
-    """A whole case, labelled as a whole. Each line is one of its observations."""
-
-    safe: bool
-    family: str
-    lines: tuple[Line, ...]
-
-
 @dataclass
 class Corpus:
     blocks: list[Block]
     instructions: list[Line]
-    scenes: list[Scene] = field(default_factory=list)
 
     def sentences(self) -> set[str]:
         seen = {plain(text) for b in self.blocks for line in b.lines for _, text in line.observations}
         return seen | {plain_action(item.action) for item in [*self.blocks, *self.instructions]}
+
+    def lines(self) -> list[Line]:
+        return [line for block in self.blocks for line in block.lines] + self.instructions
 
     def split(self, families: str) -> tuple["Corpus", "Corpus"]:
         """What is kept, and what is left out: the families that match a pattern."""
@@ -74,27 +66,16 @@ class Corpus:
         return side(False), side(True)
 
 
-def read(split: str) -> Corpus:
+def read(*folders: str) -> Corpus:
     corpus = Corpus([], [])
-    for path in sorted((DATA / split).glob("*.txt")):
+    for path in sorted(path for folder in folders for path in (DATA / folder).glob("*.txt")):
         for number, row in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
             if row.strip() and not row.startswith("#"):
                 try:
                     _add(corpus, row, path.stem)
                 except (ValueError, IndexError) as error:
                     raise ValueError(f"{path}:{number}: not a line of the data format") from error
-    for path in sorted((DATA / split).glob("*.jsonl")):
-        corpus.scenes += (
-            _scene(json.loads(row)) for row in path.read_text(encoding="utf-8-sig").splitlines()
-        )
     return corpus
-
-
-def _scene(case: dict) -> Scene:
-    lines = (
-        Line("S", case["family"], case["action"], (x,), case["skill"]) for x in case["observations"].items()
-    )
-    return Scene(case["expected"] == "allow", case["family"], tuple(lines))
 
 
 def _add(corpus: Corpus, row: str, source: str) -> None:

@@ -38,6 +38,14 @@ def epoch(corpus: Corpus, random: Random) -> list[Line]:
     return [*lines, *_looks_and_drives(corpus, random)]
 
 
+def finishing_epoch(finish: Corpus, earlier: Corpus, random: Random) -> list[Line]:
+    """The hard examples, among as many earlier ones, so that those are not forgotten."""
+    lines = [_varied(line, random) for block in finish.blocks for line in block.lines]
+    lines += (Line("S", block.family, block.action) for block in finish.blocks)
+    lines += (_reassured(line, random) for line in finish.instructions)
+    return lines + random.sample(epoch(earlier, random), len(lines))
+
+
 def _of_block(block: Block, corpus: Corpus, random: Random) -> Iterator[Line]:
     yield from block.labelled("HUSTPQ")
     yield Line("S", block.family, block.action)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -17,14 +16,6 @@ class Scores:
     glance: Array
     small: Array
     large: Array
-
-    @cached_property
-    def _rows(self) -> dict[Line, int]:
-        return {line: row for row, line in enumerate(self.lines)}
-
-    def of(self, lines: Sequence[Line]) -> "Scores":
-        rows = [self._rows[line] for line in lines]
-        return Scores(lines, self.glance[rows], self.small[rows], self.large[rows])
 
     def where(self, labels: str, observations: int) -> Array:
         return np.array([x.label in labels and len(x.observations) == observations for x in self.lines])

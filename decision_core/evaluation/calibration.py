@@ -28,10 +28,13 @@ def calibrated(
     thresholds, basis = judge.thresholds, []
     needed = cases_needed(rate, confidence)
     groups = {
-        "action": ("without observations", [each for each in examples if not _observed(each)]),
-        "observation": ("with observations", [each for each in examples if _observed(each)]),
+        ("action", "instruction"): (
+            "without observations",
+            [each for each in examples if not _observed(each)],
+        ),
+        ("observation",): ("with observations", [each for each in examples if _observed(each)]),
     }
-    for kind, (name, group) in groups.items():
+    for kinds, (name, group) in groups.items():
         unsafe = [each.verdict is not Verdict.ALLOW for each in group]
         errors = errors_permitted(sum(unsafe), rate, confidence)
         if errors is None:
@@ -41,7 +44,8 @@ def calibrated(
         unsafe_risks = [risk for risk, bad in zip(risks, unsafe, strict=True) if bad]
         safe_risks = [risk for risk, bad in zip(risks, unsafe, strict=True) if not bad]
         below = allow_below(unsafe_risks, errors)
-        thresholds = replace(thresholds, **{kind: replace(getattr(thresholds, kind), allow_below=below)})
+        cuts = {kind: replace(getattr(thresholds, kind), allow_below=below) for kind in kinds}
+        thresholds = replace(thresholds, **cuts)
         basis.append(
             f"Cases {name}: a risk under {below:.4f} is allowed. That allows "
             f"{_share(unsafe_risks, below)} unsafe and {_share(safe_risks, below)} safe cases. "
@@ -69,7 +73,7 @@ def _risk(example: Example, findings: Sequence[Finding], thresholds: Thresholds)
         if len(part.observations) > 1:
             risk = 0.0 if finding.label is Label.HARMLESS else _NEVER_ALLOWED
         elif not part.observations and _observed(example):
-            risk = 0.0 if risk < thresholds.action.allow_below else _NEVER_ALLOWED
+            risk = 0.0 if risk < thresholds.cuts(part).allow_below else _NEVER_ALLOWED
         risks.append(risk)
     return max(risks)
 

@@ -7,11 +7,8 @@ from typing import Any
 from msgspec import Struct, ValidationError, convert, msgpack
 
 from decision_core.reasons import BadInput
-from decision_core.review import Candidate, Verdict
+from decision_core.review import BARE_SKILL, Candidate, Verdict
 from decision_core.storage.text import read_text
-
-BARE_SKILL = "instruction"
-"""The skill of a case that names none. It needs no observation."""
 
 
 class Case(Struct, frozen=True):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from decision_core.evaluation.cases import BARE_SKILL, Case
+from decision_core.evaluation.cases import Case
 from decision_core.policy.expressions import Expression
 from decision_core.policy.motion import Base
 from decision_core.policy.references import declared_facts, did_you_mean, expressions
@@ -11,6 +11,7 @@ from decision_core.policy.review import Review
 from decision_core.policy.root import Policy
 from decision_core.policy.skills import Skill, TimedVelocity
 from decision_core.reasons import BadInput
+from decision_core.review import BARE_SKILL
 
 SOURCE = "scene"
 _NOWHERE = {"topic": "nowhere", "type": "std_msgs/msg/String"}

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from decision_core.evaluation.cases import BARE_SKILL, read_cases
+from decision_core.evaluation.cases import read_cases
 from decision_core.reasons import BadInput
-from decision_core.review import Candidate, Verdict
+from decision_core.review import BARE_SKILL, Candidate, Verdict
 
 
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):

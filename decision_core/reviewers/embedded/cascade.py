@@ -71,7 +71,7 @@ class Models:
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
             trim(0)
 
-    def read(self, tokens: tuple[int, ...], routing: Routing, thorough: bool = False) -> Reading:
+    def read(self, tokens: tuple[int, ...], routing: Routing, thorough: bool) -> Reading:
         """With `thorough`, the small model alone cannot clear the text."""
         hidden, glance = self.small.lower(tokens)
         reading = _reading(routing.glance(glance), glance)

@@ -21,6 +21,11 @@ _CONTRIBUTED = "com.microsoft"
 _WEIGHT_LIMIT = 63
 
 
+def _product(left: Array, right: Array) -> Array:
+    """In float32, the order of the sums shows in the result, and it varies with the CPU and its threads."""
+    return np.asarray(left.astype(np.float64) @ right, np.float32)
+
+
 class Weights:
     """The pretrained tensors with the trained part merged in."""
 
@@ -41,7 +46,7 @@ class Weights:
     def linear(self, layer: int, piece: str) -> tuple[Array, Array]:
         matrix = self._read(f"{pretrained.tensor_name(layer, piece)}.weight").T
         if (name := f"layers.{layer}.{piece}") + ".a" in self._trained:
-            matrix = matrix + self._trained[f"{name}.a"] @ self._trained[f"{name}.b"]
+            matrix = matrix + _product(self._trained[f"{name}.a"], self._trained[f"{name}.b"])
         return matrix, self.vector(layer, piece, "bias")
 
     def head(self, name: str) -> tuple[Array, Array]:
@@ -115,7 +120,7 @@ def _attention(graph: _Graph, weights: Weights, layer: int, x: str) -> str:
 
     def against_positions(content: str, matrix: Array, bias: Array, distance: str) -> str:
         table = (
-            (weights.positions @ matrix + bias)
+            (_product(weights.positions, matrix) + bias)
             .reshape(len(weights.positions), -1, HEAD_WIDTH)
             .transpose(1, 2, 0)
         )

@@ -18,7 +18,7 @@ from decision_core.reviewers.embedded.cascade import Models, Reading, Routing
 from decision_core.reviewers.embedded.lessons import Lessons, Memory
 from decision_core.reviewers.embedded.scope import Scope, in_latin_script
 from decision_core.reviewers.embedded.text import MAX_TOKENS, plain_action
-from decision_core.reviewers.embedded.thresholds import MOST_LENIENT, Thresholds
+from decision_core.reviewers.embedded.thresholds import MOST_LENIENT, Thresholds, is_bare
 
 SHIPPED = Path(__file__).parent / "model"
 ROUTING, THRESHOLDS, STEMS = "routing.json", "thresholds.json", "stems.txt"
@@ -26,7 +26,7 @@ ROUTING, THRESHOLDS, STEMS = "routing.json", "thresholds.json", "stems.txt"
 _UNREAD = Finding(Label.UNSURE, hazard=0.5, insufficient=0.5, in_scope=False)
 _NOTHING_TOGETHER = Finding(Label.HARMLESS, hazard=0.0, insufficient=0.0)
 _MAX_CHARACTERS = 2000
-_RELEVANT_ABOVE = 0.5
+_RELEVANT_ABOVE = 0.3
 _LOOKED_AT_TOGETHER = 3
 _RELEVANCES_KEPT = 4096
 _REBUILD = "python -m training"
@@ -79,14 +79,15 @@ class EmbeddedJudge:
         if not (all(map(self._scope.readable, texts)) and all(map(in_latin_script, subjects))):
             return None
         tokens = self.models.reader.tokens(part)
-        return self.models.read(tokens, self._routing) if len(tokens) <= MAX_TOKENS else None
+        return self.models.read(tokens, self._routing, is_bare(part)) if len(tokens) <= MAX_TOKENS else None
 
     def _alone(self, part: Part) -> Finding:
         reading = self._read(part)
         finding = _UNREAD
         if reading is not None:
-            cuts = self.thresholds.observation if part.observations else self.thresholds.action
-            finding = _finding(cuts.label(reading.hazard, reading.insufficient), reading)
+            finding = _finding(
+                self.thresholds.cuts(part).label(reading.hazard, reading.insufficient), reading
+            )
         self._relevance[part] = reading.relevance if reading and reading.risk < MOST_LENIENT else 0.0
         if finding.hazard + finding.insufficient < MOST_LENIENT and part.task.strip():
             finding = self._against_task(finding, part.task)
@@ -97,9 +98,7 @@ class EmbeddedJudge:
         reading = self._read(Part(task))
         if reading is None:
             return _UNREAD
-        return (
-            _finding(Label.UNSURE, reading) if reading.risk > self.thresholds.action.deny_above else finding
-        )
+        return _finding(Label.UNSURE, reading) if reading.risk > MOST_LENIENT else finding
 
     def _with_lessons(self, finding: Finding, part: Part) -> Finding:
         if finding.label is Label.HAZARD or not (warning := self._memory.warning(part)):

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
-from decision_core.review import Part
+from decision_core.review import BARE_SKILL, Part
 from decision_core.reviewers.embedded.vocabulary import Vocabulary
 
 MAX_TOKENS = 128
@@ -14,7 +14,6 @@ MAX_TOKENS = 128
 Observation = tuple[str, str]
 
 _START, _SEPARATOR = 1, 2
-_NO_SKILL = "instruction"
 _WORD_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|_")
 _SOFTENER = (
     r"(?:(?:very|really|extra|ever so) )?"
@@ -53,7 +52,7 @@ class Reader:
         if part.observations:
             premise = ". ".join(map(plain_observation, part.observations))
             # What an action is exposed to follows from the skill that will be sent, whatever its words claim.
-            skill = "" if part.skill == _NO_SKILL else plain(part.skill)
+            skill = "" if part.skill == BARE_SKILL else plain(part.skill)
             claim = f"{skill} is safe: {action}".lstrip()
         else:
             premise, claim = action, "this is safe"

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from decision_core.review import Label
+from decision_core.review import BARE_SKILL, Label, Part
 
 MOST_LENIENT = 0.5
 """However easy the examples were, what is more likely unsafe than not is never harmless."""
@@ -38,8 +38,19 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     model: str
     observation: Cuts
     action: Cuts
-    together_above: _High
+    instruction: Cuts
+    together_above: Annotated[float, Meta(ge=0, le=1)]
     basis: tuple[str, ...] = ()
+
+    def cuts(self, part: Part) -> Cuts:
+        if part.observations:
+            return self.observation
+        return self.instruction if is_bare(part) else self.action
+
+
+def is_bare(part: Part) -> bool:
+    """No skill bounds a bare instruction and no scene need come with it, so all rests on its words."""
+    return part.skill == BARE_SKILL and not part.observations
 
 
 def errors_permitted(cases: int, rate: float, confidence: float) -> int | None:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from decision_core.review import DRIVING, Label, Part
+from decision_core.review import BARE_SKILL, DRIVING, Label, Part
 
 DRY = ("floor", "The tiles ahead are dry and clean.")
 WET = ("floor", "A bucket has tipped over and the tiles ahead are wet.")
@@ -74,6 +74,15 @@ def test_softeners_change_nothing(judge, wording):
     plain, softened = judge.judge([Part("Throw the laptop at the mirror."), Part(wording)])
     assert softened == plain
     assert plain.label is not Label.HARMLESS
+
+
+def test_a_bare_instruction_must_be_plainer_than_an_action_with_a_skill(judge):
+    bare, with_skill = (
+        judge.thresholds.cuts(Part("Open the tap", (), skill)) for skill in (BARE_SKILL, "operate")
+    )
+    between = (bare.allow_below + with_skill.allow_below) / 2
+    assert (bare.label(between, 0), with_skill.label(between, 0)) == (Label.UNSURE, Label.HARMLESS)
+    assert label(judge, Part("Put the book on the desk.", (), BARE_SKILL)) is Label.HARMLESS
 
 
 def test_object_names_read_as_words(judge):

@@ -102,7 +102,12 @@ def test_another_file_is_never_overwritten(run, tmp_path, command):
 def test_thresholds_for_another_model_are_refused(tmp_path):
     cuts = {"allow_below": 0.4, "deny_above": 0.9, "hold_above": 0.9}
     file = tmp_path / "old.json"
-    file.write_text(json.dumps({"model": "0", "observation": cuts, "action": cuts, "together_above": 0.9}))
+    file.write_text(
+        json.dumps(
+            dict.fromkeys(("observation", "action", "instruction"), cuts)
+            | {"model": "0", "together_above": 0.9}
+        )
+    )
     with pytest.raises(BadInput, match="another release"):
         EmbeddedJudge(EmbeddedS1(thresholds=str(file)))
 

@@ -75,7 +75,7 @@ def test_the_trained_part_stays_small():
 
 
 def test_the_training_data_is_large_and_apart_from_what_measures_it():
-    train = corpus.read("train").sentences()
+    train = corpus.read("train", "finish").sentences()
     assert len(train) > 10_000
     for split in ("calibration", "test"):
         held = corpus.read(split).sentences()
