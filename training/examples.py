@@ -39,11 +39,14 @@ def epoch(corpus: Corpus, random: Random) -> list[Line]:
 
 
 def finishing_epoch(finish: Corpus, earlier: Corpus, random: Random) -> list[Line]:
-    """The hard examples, among as many earlier ones, so that those are not forgotten."""
+    """The hard examples, among earlier ones, so that those are not forgotten."""
     lines = [_varied(line, random) for block in finish.blocks for line in block.lines]
     lines += (Line("S", block.family, block.action) for block in finish.blocks)
     lines += (_reassured(line, random) for line in finish.instructions)
-    return lines + random.sample(epoch(earlier, random), len(lines))
+    replayed = random.sample(epoch(earlier, random), len(lines) * 3 // 4)
+    # A scene can have dozens of status lines, and a false alarm on any one of them holds the robot.
+    status = [line for block in finish.blocks if block.family == "none" for line in block.labelled("N")]
+    return lines + replayed + [_against(line, random.choice(earlier.blocks)) for line in status]
 
 
 def _of_block(block: Block, corpus: Corpus, random: Random) -> Iterator[Line]:
