@@ -53,8 +53,8 @@ def calibrate(folder: Path, scores: Scores) -> None:
     together_above = float(np.quantile([case.together for case in safe], 1 - SAFE_ESCALATED_BY_PAIRS))
 
     # An unsafe line is an unsafe case by itself. A safe line is not a safe case, which has several.
-    alone = np.flatnonzero(scores.where("HU", 1))
-    unsafe = [(scores.lines[row].family, risk(chances)[row]) for row in alone]
+    risks = risk(chances)
+    unsafe = [(scores.lines[row].family, risks[row]) for row in np.flatnonzero(scores.where("HU", 1))]
     unsafe += [(x.family, 1 if x.together > together_above else sum(x.worst)) for x in cases if not x.safe]
     allowed = min(
         _allowed([x for family, x in unsafe if family in HAZARD_FAMILIES], UNSAFE_ALLOWED_IN_THE_FAMILIES),
