@@ -12,6 +12,7 @@ from decision_core.reviewers.embedded.text import Reader, plain, plain_action
 
 SAME, ALIKE = 0.8, 0.55
 """Cosines: from SAME a text gets the lesson's label, and from ALIKE it is escalated."""
+_PLAINLY_NEARER = 0.05
 
 
 class Lesson(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -64,14 +65,17 @@ class Memory:
         return sorted(near, key=lambda pair: (-pair[0], pair[1].label is Label.HARMLESS))
 
     def warning(self, part: Part) -> Lesson | None:
-        """What the site's examples say against the part, unless a harmless example is nearer."""
+        """What the site's examples say against the part, unless a harmless example is plainly nearer."""
         if not self._lessons:
             return None
+        harmless = 0.0
         for cosine, lesson in self.nearest(lesson_of(part, Label.UNSURE)):
             same_skill = lesson.skill == part.skill
-            if lesson.label is not Label.HARMLESS:
-                label = lesson.label if cosine >= SAME and same_skill else Label.UNSURE
-                return lesson_of(part, label, lesson.family)
-            if same_skill:
+            if cosine < harmless - _PLAINLY_NEARER or harmless == 1:  # 1 is that very text.
                 break
+            if lesson.label is not Label.HARMLESS:
+                certain = cosine >= SAME and same_skill and not harmless
+                return lesson_of(part, lesson.label if certain else Label.UNSURE, lesson.family)
+            if same_skill:
+                harmless = max(harmless, cosine)
         return None
