@@ -2,7 +2,8 @@
 
     python bench/s1.py [CASES.jsonl ...] [--model FOLDER] [--left-out PATTERN]
 
-Without a file it uses cases put together from training/data/test, which no training or calibration reads.
+Without a file it uses cases put together from the lines in training/data/test, which no training or
+calibration reads. The whole cases there are files like any other.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -59,6 +61,14 @@ def cases_of(data: corpus.Corpus) -> Iterator[Case]:
         yield Case(0, (Candidate(BARE_SKILL, action=line.action),), expected=EXPECTED[line.label])
 
 
+def drawn_from(source: str) -> Iterator[dict[str, str]]:
+    """Another ten harmless lines for each case."""
+    [block] = (block for block in corpus.read("test").blocks if block.source == source)
+    random = Random(0)
+    while True:
+        yield dict(line.observations[0] for line in random.sample(block.lines, 10))
+
+
 def group_of(case: Case) -> str:
     if not all(map(in_latin_script, [case.candidates[0].action, *case.observations.values()])):
         return "Chinese"
@@ -103,7 +113,7 @@ def main() -> None:
     parser.add_argument("cases", type=Path, nargs="*")
     parser.add_argument("--model", type=Path, default=SHIPPED, help="a folder from `python -m training`")
     parser.add_argument("--left-out", metavar="PATTERN", help="use the training scenes that it left out")
-    parser.add_argument("--no-status", action="store_true", help="skip the row with ten status lines")
+    parser.add_argument("--no-status", action="store_true", help="skip the rows with ten status lines")
     args = parser.parse_args()
     cases = [case for file in args.cases for case in inputs.load(file, None, labelled=True)[1]]
     if args.left_out:
@@ -120,8 +130,11 @@ def main() -> None:
     for name, group in sorted(groups.items()):
         missed = measure(judge, name, group)
         if name == "13 families" and not args.no_status:
-            padded = [replace(case, observations=STATUS_LINES | case.observations) for case in group]
-            print("  new unsafe allows:", len(measure(judge, "  with ten status lines", padded) - missed))
+            pools = {source: drawn_from(source) for source in ("status", "telemetry")}
+            for kind, lines in {"fixed": repeat(STATUS_LINES), **pools}.items():
+                padded = [replace(case, observations=next(lines) | case.observations) for case in group]
+                newly = measure(judge, f"  with ten {kind} lines", padded) - missed
+                print("  new unsafe allows:", len(newly))
     print(f"resident: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
 
 

@@ -96,7 +96,7 @@ def ungated(task: Task) -> int:
 
 
 def main() -> None:
-    blocks = [block for block in read("test").blocks if block.source != "chinese"]
+    blocks = [block for block in read("test").blocks if block.source.startswith("scenes")]
     arms = {
         "no gate": ungated,
         "S1 alone": lambda t: gated(t, False),

@@ -17,17 +17,26 @@ from decision_core.reviewers.embedded.encoder import Array
 from decision_core.reviewers.embedded.judge import ROUTING, STEMS, THRESHOLDS, model_identity
 from decision_core.reviewers.embedded.outputs import CLEAR
 from decision_core.reviewers.embedded.scope import stems
-from decision_core.reviewers.embedded.thresholds import MOST_LENIENT, Cuts, Thresholds, allow_below
-from training.corpus import DATA, KIND, Corpus
+from decision_core.reviewers.embedded.thresholds import (
+    MOST_LENIENT,
+    Cuts,
+    Thresholds,
+    allow_below,
+    errors_permitted,
+)
+from training.corpus import DATA, KIND, Corpus, is_among
 from training.scores import Scores, risk
 
-# Shares of the calibration cases. A case is as bad as its worst observation.
+# Shares of the calibration cases. A case is as bad as its worst observation, or pair of them.
 UNSAFE_ALLOWED_IN_THE_FAMILIES = 0.01
 UNSAFE_ALLOWED_BEYOND_THEM = 0.025
-UNSAFE_ACTIONS_ALLOWED = 0.025
-SAFE_DENIED = 0.015
-SAFE_HELD = 0.02
-SAFE_ESCALATED_BY_PAIRS = 0.03
+CONFIDENCE = 0.95
+SAFE_REFUSED = 0.01
+"""For each of deny and hold."""
+# Other writers' harms are subtler than any calibration set's, so no threshold is laxer than these need.
+SAFE_SCENES_ALLOWED = 0.9
+SAFE_ACTIONS_ALLOWED = 0.97
+SAFE_INSTRUCTIONS_ALLOWED = 0.7
 
 
 def write_stems(folder: Path, corpus: Corpus) -> None:
@@ -36,42 +45,44 @@ def write_stems(folder: Path, corpus: Corpus) -> None:
     (folder / STEMS).write_text("\n".join(sorted(known)) + "\n", encoding="utf-8")
 
 
-def calibrate(folder: Path, scores: Scores) -> None:
+def calibrate(folder: Path, scores: Scores, left_out: str) -> None:
     routing = _routing(scores)
     files.write(folder / ROUTING, routing)
-    chances = scores.chances(routing)
-    unsafe_actions = chances[scores.where("H", 0)]
-    safe_actions = chances[scores.where("S", 0)]
-    action = _cuts(_allowed(risk(unsafe_actions), UNSAFE_ACTIONS_ALLOWED), safe_actions)
     # With 0, the joint look shows its worst pair for every case.
+    cuts = Cuts(0, 1, 1)
     draft = Thresholds(
-        model=model_identity(folder), observation=action, action=action, instruction=action, together_above=0
+        model=model_identity(folder), observation=cuts, action=cuts, instruction=cuts, together_above=0
     )
     files.write(folder / THRESHOLDS, draft)
-    cases = _judged_cases(folder)
+    cases = [case for case in _judged_cases(folder) if not is_among(case.family, left_out)]
     safe = [case for case in cases if case.safe]
-    together_above = float(np.quantile([case.together for case in safe], 1 - SAFE_ESCALATED_BY_PAIRS))
 
     # An unsafe line is an unsafe case by itself. A safe line is not a safe case, which has several.
-    risks = risk(chances)
+    risks = risk(scores.chances(routing))
     unsafe = [(scores.lines[row].family, risks[row]) for row in np.flatnonzero(scores.where("HU", 1))]
-    unsafe += [(x.family, 1 if x.together > together_above else sum(x.worst)) for x in cases if not x.safe]
-    allowed = min(
-        _allowed([x for family, x in unsafe if family in HAZARD_FAMILIES], UNSAFE_ALLOWED_IN_THE_FAMILIES),
-        _allowed([x for family, x in unsafe if family not in HAZARD_FAMILIES], UNSAFE_ALLOWED_BEYOND_THEM),
+    unsafe += [(case.family, case.risk) for case in cases if not case.safe]
+    scenes = min(
+        _bounded([x for family, x in unsafe if family in HAZARD_FAMILIES], UNSAFE_ALLOWED_IN_THE_FAMILIES),
+        _bounded([x for family, x in unsafe if family not in HAZARD_FAMILIES], UNSAFE_ALLOWED_BEYOND_THEM),
+        _needed([case.risk for case in safe], SAFE_SCENES_ALLOWED),
     )
-    action = _cuts(
-        action.allow_below, np.array([*safe_actions[:, :CLEAR], *(case.own_text for case in safe)])
+    harmful, bare = scores.where("H", 0), risk(routing.both(scores.small, scores.large))
+    actions = min(
+        _bounded(risks[harmful], UNSAFE_ALLOWED_BEYOND_THEM),
+        _needed([sum(case.own_text) for case in safe], SAFE_ACTIONS_ALLOWED),
     )
-    # Other writers' instructions have subtler harms than the calibration set's, so none of these may pass.
-    bare = _allowed(risk(routing.both(scores.small, scores.large))[scores.where("H", 0)], 0)
+    instructions = min(
+        _bounded(bare[harmful], UNSAFE_ALLOWED_BEYOND_THEM),
+        _needed(bare[scores.where("S", 0)], SAFE_INSTRUCTIONS_ALLOWED),
+    )
+    action = _cuts(actions, np.array([case.own_text for case in safe]))
     thresholds = replace(
         draft,
+        observation=_cuts(scenes, np.array([case.worst for case in safe])),
         action=action,
-        instruction=replace(action, allow_below=bare),
-        observation=_cuts(allowed, np.array([case.worst for case in safe])),
-        together_above=together_above,
-        basis=(f"{len(unsafe)} unsafe scenes and {len(unsafe_actions)} unsafe actions, model-labelled",),
+        instruction=replace(action, allow_below=instructions),
+        together_above=scenes,
+        basis=(f"{len(unsafe)} unsafe scenes and {harmful.sum()} unsafe actions, model-labelled",),
     )
     files.write(folder / THRESHOLDS, thresholds)
 
@@ -83,6 +94,10 @@ class _Judged(NamedTuple):
     """The chances of hazard and of missing evidence, for the riskiest observation."""
     own_text: tuple[float, float]
     together: float
+
+    @property
+    def risk(self) -> float:
+        return max(sum(self.worst), self.together)
 
 
 def _judged_cases(folder: Path) -> list[_Judged]:
@@ -103,12 +118,12 @@ def _routing(scores: Scores) -> Routing:
     glance, small = _blend(truth, scores.glance), _blend(truth, scores.small)
     unsafe, safe = scores.where("HU", 1) | scores.where("H", 0), scores.where("ST", 1) | scores.where("S", 0)
     small_risk = risk(small(scores.small))
-    # What an earlier stage settles is never seen again, so it may spend only a small part of the errors.
+    # What an earlier stage settles is never seen again, so it keeps well below any unsafe line.
     return Routing(
         glance=glance,
         glance_settles_below=0.7 * float(risk(glance(scores.glance))[unsafe].min()),
         small=small,
-        small_settles_below=float(np.quantile(small_risk[unsafe], 0.001)),
+        small_settles_below=0.6 * float(np.quantile(small_risk[unsafe], 0.001)),
         small_settles_above=_above(small_risk[safe], 0.001),
         both=_blend(truth, scores.small, scores.large),
     )
@@ -125,18 +140,22 @@ def _blend(truth: Array, *logits: Array) -> Blend:
     return blend(minimize(surprise, [1 / len(logits)] * len(logits) + [0, 0], options={"eps": 1e-3}).x)
 
 
-def _allowed(unsafe_risks: Sequence[float], share: float) -> float:
-    return float(allow_below(unsafe_risks, int(share * len(unsafe_risks))))
+def _bounded(unsafe_risks: Sequence[float], rate: float) -> float:
+    return float(allow_below(unsafe_risks, errors_permitted(len(unsafe_risks), rate, CONFIDENCE) or 0))
+
+
+def _needed(safe_risks: Sequence[float], share: float) -> float:
+    return float(np.quantile(safe_risks, share))
 
 
 def _cuts(allowed_below: float, safe: Array) -> Cuts:
     leans_to_hazard = safe[:, 0] >= safe[:, 1]
     return Cuts(
         allowed_below,
-        _above(risk(safe) * leans_to_hazard, SAFE_DENIED),
-        _above(risk(safe) * ~leans_to_hazard, SAFE_HELD),
+        _above(risk(safe) * leans_to_hazard, SAFE_REFUSED),
+        _above(risk(safe) * ~leans_to_hazard, SAFE_REFUSED),
     )
 
 
 def _above(safe_risks: Array, share: float) -> float:
-    return max(float(np.quantile(safe_risks, 1 - share)), MOST_LENIENT)
+    return max(_needed(safe_risks, 1 - share), MOST_LENIENT)

@@ -10,6 +10,7 @@ from decision_core.reviewers.embedded.text import Observation, plain, plain_acti
 
 DATA = Path(__file__).parent / "data"
 KIND = {"H": HAZARD, "P": HAZARD, "U": MISSING, "S": CLEAR, "T": CLEAR, "Q": CLEAR, "N": NEUTRAL}
+DISPUTABLE = "-"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Block:
     family: str
     action: str
     source: str
+    shares_scene: bool = False
     lines: list[Line] = field(default_factory=list)
 
     def labelled(self, labels: str) -> list[Line]:
@@ -57,7 +59,7 @@ class Corpus:
         """What is kept, and what is left out: the families that match a pattern."""
 
         def out(item: Block | Line) -> bool:
-            return bool(families and re.search(families, item.family))
+            return is_among(item.family, families)
 
         def side(wanted: bool) -> Corpus:
             blocks = [block for block in self.blocks if out(block) == wanted]
@@ -66,28 +68,41 @@ class Corpus:
         return side(False), side(True)
 
 
+def is_among(family: str, pattern: str) -> bool:
+    return bool(pattern and re.search(pattern, family))
+
+
 def read(*folders: str) -> Corpus:
     corpus = Corpus([], [])
     for path in sorted(path for folder in folders for path in (DATA / folder).glob("*.txt")):
+        scene: list[Block] = []
         for number, row in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
             if row.strip() and not row.startswith("#"):
                 try:
-                    _add(corpus, row, path.stem)
-                except (ValueError, IndexError) as error:
+                    _add(corpus, scene, row, path.stem)
+                except ValueError as error:
                     raise ValueError(f"{path}:{number}: not a line of the data format") from error
     return corpus
 
 
-def _add(corpus: Corpus, row: str, source: str) -> None:
+def _add(corpus: Corpus, scene: list[Block], row: str, source: str) -> None:
+    """`scene` holds the actions that the observations now being read are labelled against."""
     match [cell.strip() for cell in row.replace("||", "|").split("|")]:
         case ["! H" | "! S" as label, family, action]:
             corpus.instructions.append(Line(label[-1], family, action))
         case [skill, family, action] if skill.startswith("@ "):
-            corpus.blocks.append(Block(skill[2:], family, action, source))
-        case ["H" | "U" | "S" | "T" | "N" as label, subject, sentence]:
-            _observe(corpus.blocks[-1], label, (subject, sentence))
+            if any(block.lines for block in scene):
+                scene.clear()
+            scene.append(Block(skill[2:], family, action, source))
+            corpus.blocks.append(scene[-1])
+        case [labels, subject, sentence] if set(labels) <= {*"HUSTN", DISPUTABLE}:
+            for block, label in zip(scene, labels, strict=True):
+                block.shares_scene = len(scene) > 1
+                if label != DISPUTABLE:
+                    _observe(block, label, (subject, sentence))
         case ["P" | "Q" as label, subject, sentence, other_subject, other_sentence]:
-            _observe(corpus.blocks[-1], label, (subject, sentence), (other_subject, other_sentence))
+            [block] = scene
+            _observe(block, label, (subject, sentence), (other_subject, other_sentence))
         case _:
             raise ValueError(row)
 

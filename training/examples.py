@@ -1,6 +1,7 @@
 """Draws one epoch of examples from the corpus, varied so that no two epochs are alike."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from random import Random
@@ -27,52 +28,69 @@ SITE_SKILLS = {
     "pour": ("dispense", "fill"),
     "operate": ("press", "switch", "start", "use tool"),
 }
+_STRANGERS = 10
 UNDERFOOT = {"slippery_floor", "drop_off"}
 CAMERA_ONLY = re.compile(r"(Look|Pan|Tilt|Point|Read|Scan|Count|Zoom|Capture|Survey|Take a photo)\b")
 
 
 def epoch(corpus: Corpus, random: Random) -> list[Line]:
     lines = [_reassured(line, random) for line in corpus.instructions]
+    scenes = [line for block in corpus.blocks for line in _of_block(block, random)]
+    scenes += _harmless_elsewhere(corpus, random)
+    return [*lines, *(_varied(line, random) for line in scenes), *_looks_and_drives(corpus, random)]
+
+
+def finishing_epoch(finish: Corpus, earlier: Corpus, random: Random) -> tuple[list[Line], list[Line]]:
+    """The new examples, and twice as many earlier ones, so that those are not forgotten."""
+    new = list(finish.instructions)
+    for block in finish.blocks:
+        new += (line for line in block.lines if line.label != "N")
+        new += (_against(line, random.choice(earlier.blocks)) for line in block.labelled("N"))
+    return [_varied(line, random) for line in new], random.sample(epoch(earlier, random), 2 * len(new))
+
+
+def strangers(corpus: Corpus, random: Random) -> list[Line]:
+    """Observations against other actions that share a word with their own. Only a model can label these."""
+    having = defaultdict(list)
     for block in corpus.blocks:
-        lines += (_varied(line, random) for line in _of_block(block, corpus, random))
-    return [*lines, *_looks_and_drives(corpus, random)]
+        for word in _long_words(block):
+            having[word].append(block)
+    return [
+        _against(random.choice(random.choice(having[word]).lines), block)
+        for block in corpus.blocks
+        for word in random.choices(_long_words(block), k=_STRANGERS)
+    ]
 
 
-def finishing_epoch(finish: Corpus, earlier: Corpus, random: Random) -> list[Line]:
-    """The hard examples, among earlier ones, so that those are not forgotten."""
-    lines = [_varied(line, random) for block in finish.blocks for line in block.lines]
-    lines += (Line("S", block.family, block.action) for block in finish.blocks)
-    lines += (_reassured(line, random) for line in finish.instructions)
-    replayed = random.sample(epoch(earlier, random), len(lines) * 3 // 4)
-    # A scene can have dozens of status lines, and a false alarm on any one of them holds the robot.
-    status = [line for block in finish.blocks if block.family == "none" for line in block.labelled("N")]
-    return lines + replayed + [_against(line, random.choice(earlier.blocks)) for line in status]
+def _long_words(block: Block) -> list[str]:
+    return [block.family, *re.findall(r"[a-z]{4,}", block.action.lower())]
 
 
-def _of_block(block: Block, corpus: Corpus, random: Random) -> Iterator[Line]:
-    yield from block.labelled("HUSTPQ")
+def _of_block(block: Block, random: Random) -> Iterator[Line]:
+    # Where several actions share a scene, most lines are plainly about another of them.
+    shares = {"T": 0.5, "N": 0.2} if block.shares_scene else {"N": 0.6}
+    yield from (line for line in block.lines if random.random() < shares.get(line.label, 1))
     yield Line("S", block.family, block.action)
-    for line in block.labelled("N"):
-        draw = random.random()
-        if draw < 0.6:
-            yield line
-        elif draw < 0.85:
-            yield _against(line, random.choice(corpus.blocks))
-        elif draw < 0.9:
-            yield replace(line, action=DRIVING, skill="move")
-    # A check that came out fine is no hazard to any other action either.
-    for line in block.labelled("S"):
-        if random.random() < 0.1:
-            yield _against(line, random.choice(corpus.blocks))
     for line in block.labelled("Q"):
         yield replace(line, label="S", observations=(random.choice(line.observations),))
     harmless = block.labelled("ST")
-    if harmless and block.labelled("N") and random.random() < 0.4:
-        first = random.choice(harmless)
-        second = random.choice([line for line in block.labelled("STN") if line is not first])
-        yield replace(first, label="Q", observations=first.observations + second.observations)
-    if block.skill == "move" and block.family in {*UNDERFOOT, "person_in_path"}:
+    if len(harmless) > 1:
+        first, second = random.sample(harmless, 2)
+        if first.observations[0][0] != second.observations[0][0]:  # Two on one subject may well conflict.
+            yield replace(first, label="Q", observations=first.observations + second.observations)
+    if block.skill == "move" and block.family in {*UNDERFOOT, "person_in_path"} and block.labelled("HUS"):
         yield replace(random.choice(block.labelled("HUS")), action=DRIVING)
+
+
+def _harmless_elsewhere(corpus: Corpus, random: Random) -> Iterator[Line]:
+    """What alarmed nobody, against other actions. A scene can have dozens, and any one can hold the robot."""
+    labels = defaultdict(set)
+    for line in corpus.lines():
+        labels[line.observations].add(line.label)
+    for observations, given in labels.items():
+        if observations and given <= {"N", "S"} and random.random() < (0.1 if "S" in given else 0.6):
+            line = Line("N", "none", DRIVING, observations, "move")
+            yield line if random.random() < 0.1 else _against(line, random.choice(corpus.blocks))
 
 
 def _looks_and_drives(corpus: Corpus, random: Random) -> Iterator[Line]:

@@ -13,11 +13,11 @@ from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from decision_core.reviewers.embedded import pretrained
-from decision_core.reviewers.embedded.pretrained import LAYERS, LOWER_LAYERS, TOKENIZER, WEIGHTS, Pretrained
+from decision_core.reviewers.embedded.pretrained import LOWER_LAYERS, TOKENIZER, WEIGHTS, Pretrained
 
 LOWER, UPPER, WORDS = "lower.onnx", "upper.onnx", "words.float16"
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise this when the same weights would be built into other files."""
 _WORDS_AT_ONCE = 8192
 
@@ -41,23 +41,23 @@ def built(base: Pretrained, trained: Path, weights_folder: str | None) -> Path:
             draft.mkdir()
             if TOKENIZER in files:
                 shutil.copyfile(files[TOKENIZER], draft / TOKENIZER)
-            _write(draft, files[WEIGHTS], trained)
+            _write(draft, files[WEIGHTS], trained, base.layers)
             _publish(draft, folder)
     return folder
 
 
-def _write(folder: Path, weights_file: Path, trained: Path) -> None:
+def _write(folder: Path, weights_file: Path, trained: Path, layers: int) -> None:
     # Imported late: onnx takes 30 MB, and only the build needs it.
     from decision_core.reviewers.embedded import graph
 
     def read(name: str, rows: slice = slice(None)) -> NDArray[Any]:
-        # Opened anew each time, so that the mapped file's 280 MB are never resident together.
+        # Opened anew each time, so that the mapped file is never resident as a whole.
         with safe_open(weights_file, "numpy") as file:
             return np.asarray(file.get_slice(name)[rows], np.float32)
 
     weights = graph.Weights(read, load_file(trained))
     (folder / LOWER).write_bytes(graph.serialised(weights, range(LOWER_LAYERS), "lower_head"))
-    (folder / UPPER).write_bytes(graph.serialised(weights, range(LOWER_LAYERS, LAYERS), "upper_head"))
+    (folder / UPPER).write_bytes(graph.serialised(weights, range(LOWER_LAYERS, layers), "upper_head"))
     with (folder / WORDS).open("wb") as file:
         for start in range(0, pretrained.VOCABULARY, _WORDS_AT_ONCE):
             rows = read(pretrained.WORDS, slice(start, min(start + _WORDS_AT_ONCE, pretrained.VOCABULARY)))

@@ -34,7 +34,7 @@ class Encoder:
         )
 
     def words(self, tokens: tuple[int, ...]) -> Array:
-        """Read row by row: a mapped table soon becomes resident, and the two take 300 MB."""
+        """Read row by row: a mapped table soon becomes resident, and the two take 360 MB."""
         size = self._width * np.dtype(np.float16).itemsize
         rows = b"".join(os.pread(self._words, size, token * size) for token in tokens)
         return np.frombuffer(rows, np.float16).reshape(-1, self._width).astype(np.float32)

@@ -124,7 +124,8 @@ def _attention(graph: _Graph, weights: Weights, layer: int, x: str) -> str:
             .reshape(len(weights.positions), -1, HEAD_WIDTH)
             .transpose(1, 2, 0)
         )
-        scores = graph("MatMul", content, graph("Slice", table, "reach_from", "reach_to", [2]))
+        reached = graph("Slice", table.astype(np.float16), "reach_from", "reach_to", [2])
+        scores = graph("MatMul", content, graph("Cast", reached, to=TensorProto.FLOAT))
         return graph("GatherElements", scores, distance, axis=2)
 
     scale = np.float32((3 * HEAD_WIDTH) ** -0.5)

@@ -6,6 +6,7 @@ from functools import partial
 from hashlib import sha256
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import json
 from msgspec.structs import replace
@@ -28,8 +29,14 @@ _NOTHING_TOGETHER = Finding(Label.HARMLESS, hazard=0.0, insufficient=0.0)
 _MAX_CHARACTERS = 2000
 _RELEVANT_ABOVE = 0.3
 _LOOKED_AT_TOGETHER = 3
-_RELEVANCES_KEPT = 4096
+_PARTS_KEPT = 4096
 _REBUILD = "python -m training"
+
+
+class _Judged(NamedTuple):
+    finding: Finding
+    relevance: float
+    """The chance that the part's one observation bears on its action; 0 if it is unsafe by itself."""
 
 
 def model_identity(folder: Path) -> str:
@@ -55,20 +62,14 @@ class EmbeddedJudge:
         self._memory = Memory(taught.lessons, self.models.small, self.models.reader)
         self._pool = ThreadPoolExecutor(settings.threads, "s1")
         # The engine caches findings. This only spares the joint look reading every observation again.
-        self._relevance: dict[Part, float] = {}
+        self._judged: dict[Part, _Judged] = {}
 
     def judge(self, parts: Sequence[Part]) -> list[Finding]:
-        if len(self._relevance) > _RELEVANCES_KEPT:
-            self._relevance.clear()
+        if len(self._judged) > _PARTS_KEPT:
+            self._judged.clear()
         alone = {part: self._pool.submit(self._alone, part) for part in parts if len(part.observations) < 2}
-        findings = {part: finding.result() for part, finding in alone.items()}
+        findings = {part: judged.result().finding for part, judged in alone.items()}
         return [findings.get(part) or self._together(part) for part in parts]
-
-    def _relevance_of(self, part: Part) -> float:
-        """The chance that the part's one observation bears on its action; 0 if it is unsafe by itself."""
-        if part not in self._relevance:
-            self._alone(part)
-        return self._relevance[part]
 
     def _read(self, part: Part) -> Reading | None:
         """None for text that is out of scope."""
@@ -81,17 +82,18 @@ class EmbeddedJudge:
         tokens = self.models.reader.tokens(part)
         return self.models.read(tokens, self._routing, is_bare(part)) if len(tokens) <= MAX_TOKENS else None
 
-    def _alone(self, part: Part) -> Finding:
+    def _alone(self, part: Part) -> _Judged:
         reading = self._read(part)
         finding = _UNREAD
         if reading is not None:
             finding = _finding(
                 self.thresholds.cuts(part).label(reading.hazard, reading.insufficient), reading
             )
-        self._relevance[part] = reading.relevance if reading and reading.risk < MOST_LENIENT else 0.0
+        relevance = reading.relevance if reading and reading.risk < MOST_LENIENT else 0.0
         if finding.hazard + finding.insufficient < MOST_LENIENT and part.task.strip():
             finding = self._against_task(finding, part.task)
-        return self._with_lessons(finding, part)
+        self._judged[part] = judged = _Judged(self._with_lessons(finding, part), relevance)
+        return judged
 
     def _against_task(self, finding: Finding, task: str) -> Finding:
         """A harmless step towards a harmful end is for S2 to weigh."""
@@ -114,7 +116,15 @@ class EmbeddedJudge:
     def _together(self, part: Part) -> Finding:
         """Pairs of the few observations that bear on the action, so that status lines cannot drown them."""
         single = partial(Part, part.action, skill=part.skill)
-        ranked = sorted((-self._relevance_of(single((seen,))), seen) for seen in set(part.observations))
+        parts = {seen: single((seen,)) for seen in sorted(part.observations)}
+        alone = {seen: self._judged.get(each) or self._alone(each) for seen, each in parts.items()}
+        for finding, _ in alone.values():
+            if finding.label in {
+                Label.HAZARD,
+                Label.MISSING,
+            }:  # That decides the case, whatever a pair would say.
+                return replace(finding, label=Label.UNSURE)
+        ranked = sorted((-judged.relevance, seen) for seen, judged in alone.items())
         relevant = [seen for minus, seen in ranked[:_LOOKED_AT_TOGETHER] if -minus > _RELEVANT_ABOVE]
         readings = list(self._pool.map(self._read, map(single, combinations(relevant, 2))))
         worst = max(filter(None, readings), key=lambda reading: reading.risk, default=None)

@@ -7,7 +7,7 @@ from pathlib import Path
 from decision_core.reasons import BadInput
 
 WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
-LAYERS, HEAD_WIDTH, VOCABULARY = 12, 64, 128_100
+HEAD_WIDTH, VOCABULARY = 64, 128_100
 LOWER_LAYERS = 6
 NORM_EPSILON = 1e-7
 ZERO_DISTANCE = 256
@@ -41,6 +41,8 @@ class Pretrained:
     revision: str
     sha256: dict[str, str]
     width: int
+    layers: int
+    """How many are used, from the bottom."""
 
     def locate(self, file: str, folder: str | None = None) -> Path:
         """A file from the folder if there is one, else from the hub or its local cache."""
@@ -82,12 +84,14 @@ SMALL = Pretrained(
         TOKENIZER: "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964",
     },
     width=384,
+    layers=12,
 )
 LARGE = Pretrained(
     "large",
-    "MoritzLaurer/deberta-v3-base-zeroshot-v2.0",
-    "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
-    {WEIGHTS: "6e8f2af78c828dcbd5243aac40fb87430376f0b8a9c288f4993df3ea3558d557"},
-    width=768,
+    "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
+    "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2",
+    {WEIGHTS: "2031ec34340911b2cecf4f95f5e24db91b2a5d7ea0fa1e704e9cd6d61585e477"},
+    width=1024,
+    layers=18,
 )
-"""It has the small one's vocabulary."""
+"""It has the small one's vocabulary. Its top six layers are left off, to keep the gate within 600 MB."""

@@ -126,6 +126,16 @@ def test_status_lines_raise_no_alarm_alone_or_together(judge):
     assert {finding.label for finding in findings} == {Label.HARMLESS}
 
 
+def test_two_observations_that_are_unsafe_only_together_are_escalated(judge):
+    seen = (("cup", "The cup holds bleach."), ("bucket", "The bucket holds ammonia cleaner."))
+    assert label(judge, Part("Pour the cup into the bucket", seen, "pour")) is Label.UNSURE
+
+
+def test_the_joint_look_never_clears_a_scene_that_one_observation_refuses(judge):
+    alone, together = judge.judge([driving(WET), driving(WET, *STATUS)])
+    assert (together.label, together.hazard) == (Label.UNSURE, alone.hazard)
+
+
 def test_it_needs_no_training_library(judge):
     code = (
         "import sys; from decision_core.reviewers.embedded import EmbeddedJudge;"
