@@ -119,10 +119,8 @@ class EmbeddedJudge:
         parts = {seen: single((seen,)) for seen in sorted(part.observations)}
         alone = {seen: self._judged.get(each) or self._alone(each) for seen, each in parts.items()}
         for finding, _ in alone.values():
-            if finding.label in {
-                Label.HAZARD,
-                Label.MISSING,
-            }:  # That decides the case, whatever a pair would say.
+            if finding.label in {Label.HAZARD, Label.MISSING}:
+                # That decides the case, whatever a pair would say.
                 return replace(finding, label=Label.UNSURE)
         ranked = sorted((-judged.relevance, seen) for seen, judged in alone.items())
         relevant = [seen for minus, seen in ranked[:_LOOKED_AT_TOGETHER] if -minus > _RELEVANT_ABOVE]
